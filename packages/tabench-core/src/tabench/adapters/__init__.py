@@ -1,0 +1,1 @@
+"""Models that wrap a function or a program."""

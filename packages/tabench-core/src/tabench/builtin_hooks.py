@@ -1,0 +1,1 @@
+"""The core's own hooks, registered as any plugin's are."""

@@ -1,0 +1,1 @@
+"""The command line. Its modules import numerical libraries only inside a command."""

@@ -1,0 +1,1 @@
+"""Tools for compiled code: the kernel decorators, vectors of lanes, and threads."""

@@ -1,0 +1,1 @@
+"""What plugins implement: models, tasks, scenario sources and data levels."""

@@ -1,0 +1,40 @@
+"""A clock that stands still while the harness scores and while Numba compiles."""
+
+import threading
+import time
+
+
+class _Untimed:
+    """The spans that no run is charged for. They may nest, and overlap between threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depth = 0
+        self._since = 0.0
+        self._total = 0.0
+
+    def begin(self) -> None:
+        with self._lock:
+            if self._depth == 0:
+                self._since = time.perf_counter()
+            self._depth += 1
+
+    def end(self) -> None:
+        with self._lock:
+            self._depth -= 1
+            if self._depth == 0:
+                self._total += time.perf_counter() - self._since
+
+    def now(self) -> float:
+        """Return seconds from an arbitrary start, without the untimed spans."""
+        with self._lock:
+            return (self._since if self._depth else time.perf_counter()) - self._total
+
+    def __enter__(self) -> None:
+        self.begin()
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+
+
+untimed = _Untimed()

@@ -1,0 +1,1 @@
+"""The runner: from a grid of cells to stored, certified runs."""

@@ -1,0 +1,1 @@
+"""Shortest paths on a customizable contraction hierarchy, many origins at once."""

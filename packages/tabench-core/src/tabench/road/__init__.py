@@ -1,0 +1,1 @@
+"""The road network, its demand and its link costs."""

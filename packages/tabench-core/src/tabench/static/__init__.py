@@ -1,0 +1,1 @@
+"""The user-equilibrium and system-optimum tasks, and their certificate."""
