@@ -1,1 +1,21 @@
 """The core's own hooks, registered as any plugin's are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tabench.hookspecs import hookimpl
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from tabench.arrays import Floats
+    from tabench.road.scenario import Scenario
+
+
+@hookimpl(trylast=True)
+def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
+    """Read `link_flows.csv`, or any table like it that no other plugin has claimed."""
+    from tabench.static.flow_files import read_flow_table
+
+    return read_flow_table(path, scenario.network)

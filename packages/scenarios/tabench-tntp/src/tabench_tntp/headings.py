@@ -1,0 +1,71 @@
+"""What the columns of a TNTP table are, from the heading above it."""
+
+import re
+from collections.abc import Sequence
+
+from tabench import InputError, column_name
+from tabench_tntp.text import TntpFile
+
+_SPELLINGS = {
+    "from_node": "init_node, init, from, tail, tail_node, a_node, from_node_id",
+    "to_node": "term_node, term, to, head, head_node, b_node, to_node_id",
+    "capacity": "total_capacity, cap",
+    "length": "distance, len",
+    "free_flow_time": "fftt, fft, ftime, fftime, freeflow_time, time, t0",
+    "alpha": "b",
+    "beta": "power",
+    "speed": "speed_limit, ff_speed",
+    "critical_speed": "",
+    "toll": "tolls",
+    "link_type": "type",
+    "link_id": "",
+    "flow": "volume, flows",
+    "cost": "",
+    "node": "node_id, nodeid, id",
+    "x": "xcoord, x_coord, lon, longitude",
+    "y": "ycoord, y_coord, lat, latitude",
+}
+_NAMES = {
+    spelling: name
+    for name, spellings in _SPELLINGS.items()
+    for spelling in (name, *filter(None, spellings.split(", ")))
+}
+_PHRASES = re.compile(
+    rf"(?i)\b({'|'.join(name.replace('_', ' +') for name in sorted(_NAMES)[::-1] if '_' in name)})\b"
+)
+
+
+def heading(file: TntpFile, usual: Sequence[str], needed: int) -> list[str] | None:
+    """Return the names of the columns, or None if nothing above the data looks like a heading.
+
+    Among the first `needed` columns, one with an unknown name has its `usual` meaning, provided that
+    every known name stands in its usual place.
+    """
+    original = file.tags.get("ORIGINAL HEADER", ("",))[0]
+    for line in [*file.preamble()[::-1], original]:
+        names = _split(line)
+        known = sum(name in usual for name in names)
+        if known < min(needed, 4) - 1 or 2 * known < len(names) - 1:
+            continue
+        leading = list(zip(names[:needed], usual, strict=False))
+        if all(name == meant or name not in _SPELLINGS for name, meant in leading):
+            names[: len(leading)] = [
+                meant if meant not in names else name for name, meant in leading
+            ]
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"the heading names {twice} twice.", file=file.path)
+        return names
+    return None
+
+
+def _split(line: str) -> list[str]:
+    line = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[~;]", " ", line[:2000]).strip()
+    names = []
+    for cell in line.split("\t"):
+        words = _PHRASES.sub(lambda phrase: "_".join(phrase[0].split()), cell).split()
+        parts = [_NAMES.get(name, name) for name in map(column_name, words) if name]
+        # Between tabs, words that are not all columns themselves make one name.
+        one = "\t" in line and not all(part in _SPELLINGS for part in parts)
+        names += [column_name(cell)] if one else parts
+    return names
