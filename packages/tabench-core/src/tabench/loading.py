@@ -56,18 +56,15 @@ def load_scenario(spec: str | PathLike[str], *, folder: Path = Path()) -> BaseSc
     at `folder`.
     """
     text = fspath(spec)
-    whole = isinstance(spec, PathLike) or _exists(folder / text)
-    name, factors = (text, {}) if whole else parse_spec(text)
-    path = folder / Path(name).expanduser()
-    is_name = isinstance(spec, str) and name.lower() in map(
-        str.lower, plugins.installed("scenarios")
-    )
-    if is_name or not (whole or _exists(path) or Path(name).name != name or path.suffix):
+    if isinstance(spec, str) and not is_path(spec, folder):
         source = load_source(text)
         scenario = source.build()
         label = label_of("scenarios", source)
         info = replace(scenario.info, name=label, built_by=(label, scenario.hash))
         return replace(scenario, info=info)  # type: ignore[type-var]
+    whole = isinstance(spec, PathLike) or _exists(folder / text)
+    name, factors = (text, {}) if whole else parse_spec(text)
+    path = folder / Path(name).expanduser()
     if not _exists(path):
         raise InputError("there is no such file or folder.", file=path)
     read: BaseScenario | None = plugins.hooks().hook.tabench_read_scenario(
@@ -80,6 +77,15 @@ def load_scenario(spec: str | PathLike[str], *, folder: Path = Path()) -> BaseSc
             remedy="Give a YAML card, or a folder in a format whose plugin is installed.",
         )
     return read
+
+
+def is_path(spec: str, folder: Path = Path()) -> bool:
+    """Say whether the text means a file or folder, rather than an installed or misspelt name."""
+    name = spec.partition("[")[0].strip()
+    if plugins.is_installed("scenarios", name):
+        return False
+    looks_like_one = Path(name).name != name or bool(Path(name).suffix)
+    return looks_like_one or _exists(folder / name) or _exists(folder / spec)
 
 
 def plugin_class(kind: plugins.Kind, name: str) -> type[Component]:

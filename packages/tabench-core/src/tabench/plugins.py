@@ -29,16 +29,26 @@ def provider(entry: EntryPoint) -> str:
     return f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.module
 
 
+def is_installed(kind: Kind, name: str) -> bool:
+    """Say whether a name is installed, in any letter case."""
+    return name.lower() in map(str.lower, installed(kind))
+
+
+def suggestion(name: str, *kinds: Kind) -> str:
+    """Say what to do about a name that is not installed."""
+    known = [known for kind in kinds for known in installed(kind)]
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    hint = f"Did you mean '{close[0]}'? " if close else ""
+    return f"{hint}See them all: tabench list {kinds[0] if len(kinds) == 1 else ''}".strip()
+
+
 def find(kind: Kind, name: str) -> EntryPoint:
     """Return the one entry point of a name, in any letter case."""
     known = {key.lower(): entries for key, entries in installed(kind).items()}
     entries = known.get(name.lower())
     if not entries:
-        close = difflib.get_close_matches(name.lower(), known, n=1)
-        hint = f"Did you mean '{close[0]}'? " if close else ""
         raise InputError(
-            f"no {kind[:-1]} named '{name}' is installed.",
-            remedy=f"{hint}See them all: tabench list {kind}",
+            f"no {kind[:-1]} named '{name}' is installed.", remedy=suggestion(name, kind)
         )
     if len(entries) > 1:
         raise InputError(

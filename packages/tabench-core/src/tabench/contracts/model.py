@@ -25,6 +25,7 @@ class Capabilities(BaseModel):
     outputs: tuple[str, ...] = ("link_flows",)
     provides_gap: bool = False
     seedable: bool = True
+    warm_start: bool = False  # Whether it starts from `trace.warm_start`, when there is one.
     trained_on: tuple[str, ...] = ()  # Families and hashes of the scenarios in its training data.
 
 
@@ -54,8 +55,12 @@ class TrafficAssignmentModel(Component):
         """Return the name of a model that has no entry point."""
         return None
 
+    def unavailable(self) -> str | None:
+        """Say what is missing on this machine, such as an engine. Its cells are then skipped."""
+        return None
+
     def obstacle(self, scenario: Any) -> str | None:
-        """Say why this problem cannot be run (a missing engine, say). The cell is then skipped."""
+        """Say why this problem cannot be represented. The cell is then skipped."""
         return None
 
     def engine(self) -> Engine | None:

@@ -55,7 +55,10 @@ class Trace:
         ranking: str,
         budget: Budget,
         on_record: Callable[["Trace"], None] | None = None,
+        warm_start: Any = None,
     ) -> None:
+        # An accepted, feasible output to start from, for a model that declares `warm_start`.
+        self.warm_start = warm_start
         self._scorer = scorer
         self._ranking = ranking
         self._limits = budget.limits()

@@ -128,3 +128,9 @@ def total_integral(table: Floats, flows: ArrayLike) -> float:
     areas = np.empty(len(table))
     _integrate(table, link_values(flows, len(table), "flows"), areas)
     return float(areas.sum())
+
+
+def relative_gap(costs: Floats, flows: Floats, cheapest: Floats) -> float:
+    """Return (TSTT - SPTT) / TSTT for a self-report, given the all-or-nothing load at these costs."""
+    total = np.einsum("i,i", costs, flows)  # Unlike `@`, this starts no BLAS threads.
+    return float(1 - np.einsum("i,i", costs, cheapest) / total) if total else 0.0

@@ -16,7 +16,6 @@ from tabench.road.matching import match_links, spreadsheet_text
 from tabench.road.network import Network
 from tabench.road.scenario import Scenario
 
-_HEADER = ("link_id", "from_node", "to_node", "flow", "cost")
 _ALIASES = {
     alias: name
     for name, aliases in {
@@ -33,17 +32,22 @@ def write_link_flows(
     path: str | PathLike[str], network: Network, flows: ArrayLike, costs: ArrayLike
 ) -> None:
     """Write flows and costs [link] as CSV, in the network's order and at full precision."""
+    write_link_table(path, network, flow=flows, cost=costs)
+
+
+def write_link_table(path: str | PathLike[str], network: Network, **named: ArrayLike) -> None:
+    """Write columns of numbers [link] as CSV, after each link's id and nodes."""
     import pyarrow as pa
     from pyarrow import csv
 
-    values = [np.asarray(column, np.float64) for column in (flows, costs)]
+    values = [np.asarray(column, np.float64) for column in named.values()]
     if any(column.shape != (network.n_links,) for column in values):
-        raise ValueError(f"flows and costs must have shape ({network.n_links},)")
-    nodes = network.node_ids
+        raise ValueError(f"each column must have shape ({network.n_links},)")
+    nodes, header = network.node_ids, ["link_id", "from_node", "to_node", *named]
     columns = [network.link_ids, nodes[network.tail], nodes[network.head], *values]
-    table = pa.Table.from_arrays([_arrow(column) for column in columns], names=_HEADER)
+    table = pa.Table.from_arrays([_arrow(column) for column in columns], names=header)
     with Path(path).open("wb") as stream:
-        stream.write(",".join(_HEADER).encode() + b"\n")
+        stream.write(",".join(header).encode() + b"\n")
         csv.write_csv(table, stream, csv.WriteOptions(include_header=False, batch_size=8192))
 
 

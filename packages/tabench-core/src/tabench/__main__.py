@@ -1,0 +1,6 @@
+"""`python -m tabench`."""
+
+from tabench.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Threads for kernels, which release the GIL. Work is split so that results never depend on them."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+_threads: ContextVar[int] = ContextVar("threads", default=1)
+
+
+def usable_cores() -> int:
+    """Return the number of cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """Return the number of threads that the current run may use."""
+    return _threads.get()
+
+
+@contextmanager
+def use_threads(count: int) -> Iterator[None]:
+    """Let the kernels inside the block use this many threads."""
+    token = _threads.set(count)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def in_parallel(work: Callable[[int], object], count: int) -> None:
+    """Call `work(0)` to `work(count - 1)` at the same time, and wait for all of them."""
+    others = [_pool(os.getpid(), count - 1).submit(work, index) for index in range(1, count)]
+    try:
+        work(0)
+    finally:
+        for other in others:
+            other.result()
+
+
+@cache
+def _pool(process: int, size: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a fork inherits the pool but not its threads.
+    return ThreadPoolExecutor(size, thread_name_prefix="tabench")

@@ -1,0 +1,121 @@
+"""The certificate of static link flows. docs/certificate.md gives the reasoning."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabench.arrays import Floats
+from tabench.contracts.task import Metric, Score
+from tabench.paths.shortest_paths import ShortestPaths
+from tabench.road.scenario import Scenario
+from tabench.static.audit import BALANCE, LinkAudit, rounding_slack
+from tabench.static.outputs import Solution
+from tabench.static.witness import audit_origins, is_searchable, search_witness
+
+METRICS = (
+    Metric("feasible", "1 if the flows passed the audit, else 0."),
+    Metric("relative_gap", "(excess + max(0, U - B)) / TSTT.", headline=True),
+    Metric("aec", "Average excess cost: the same numerator over the interzonal trips."),
+    Metric("beckmann", "Beckmann's objective."),
+    Metric("tstt", "Total generalised cost.", headline=True),
+    Metric("dual_gap", "(U - B + excess) / the reference's TSTT; defined for any flows."),
+    Metric("flow_rmse", "Root mean square difference from the reference flows."),
+    Metric("flow_nrmse", "The same over the mean reference flow.", headline=True),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A certified solution. Its objective is recomputed from its flows, never quoted."""
+
+    flows: Floats
+    source: str
+    objective: float  # U
+    tstt: float
+
+
+class Certificate:
+    """Scores flows by the costs that the scenario's routes equalise, true or marginal."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.reference: Reference | None = None
+        self._audit = LinkAudit.of(scenario)
+        self._paths = ShortestPaths(scenario)
+
+    def set_reference(self, flows: Floats, source: str) -> None:
+        """Bound all later scores by this solution."""
+        tstt = float((self.scenario.link_cost(flows) * flows).sum())
+        self.reference = Reference(flows, source, self.scenario.objective(flows), tstt)
+
+    def score(self, solution: Solution, *, search: bool = False) -> Score:
+        """Certify a solution. With `search`, look for a witness if it has none."""
+        metrics: dict[str, float | None] = dict.fromkeys(metric.name for metric in METRICS)
+        with np.errstate(over="ignore", invalid="ignore"):
+            evidence, reason = self._judge(solution, search, metrics)
+        if reason is not None:
+            metrics |= dict.fromkeys(("relative_gap", "aec", "beckmann", "tstt"))
+        metrics["feasible"] = int(reason is None)
+        finite = {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}
+        return Score(finite, "infeasible" if reason else evidence, reason)
+
+    def _judge(
+        self, solution: Solution, search: bool, metrics: dict[str, float | None]
+    ) -> tuple[str, str | None]:
+        scenario, reference = self.scenario, self.reference
+        evidence = "bounded" if reference else "audited"
+        reason = self._audit.sign(solution.flows)
+        if reference:
+            rmse = metrics["flow_rmse"] = math.sqrt(
+                np.square(solution.flows - reference.flows).mean()
+            )
+            metrics["flow_nrmse"] = rmse / float(reference.flows.mean())
+        if not np.isfinite(solution.flows).all():
+            return evidence, reason
+
+        flows = np.maximum(solution.flows, 0.0)
+        costs = scenario.link_cost(flows)
+        if not (costs * np.maximum(flows, 1.0) < 1e200).all():
+            link = int(np.nan_to_num(costs * flows, nan=np.inf).argmax())
+            name = scenario.network.link_name(link)
+            return evidence, reason or f"the cost of {name} overflows at the flow {flows[link]:g}."
+        trips = scenario.demand.interzonal_total
+        tstt, sptt = float((costs * flows).sum()), self._paths.least_cost(costs)
+        objective = scenario.objective(flows)
+        excess = tstt - sptt
+        shortfall = reference.objective - objective if reference else 0.0
+        # Rounding can make this slightly negative, which must not rank ahead of zero.
+        numerator = abs(excess + max(0.0, shortfall))
+        metrics |= {"aec": numerator / trips, "beckmann": objective, "tstt": tstt}
+        metrics["relative_gap"] = _ratio(numerator, tstt)
+        if reference:
+            metrics["dual_gap"] = _ratio(abs(shortfall + excess), reference.tstt)
+
+        slack = rounding_slack(flows, trips)
+        tolerance = BALANCE * sptt + slack * float(costs.sum())
+        reason = reason or self._audit.balance(flows, slack)
+        if reason is None and (-excess > tolerance or metrics["relative_gap"] == math.inf):
+            reason = (
+                f"the flows cost {tstt:.8g} in all, less than the {sptt:.8g} of the cheapest "
+                f"routes, so some trips are not served{self._worst_link(flows, costs)}."
+            )
+        if reason is None and shortfall > tolerance:
+            reason = (
+                f"the objective {objective:.8g} is below the optimum {objective + shortfall:.8g}, "
+                f"so the flows do not serve this demand{self._worst_link(flows, costs)}."
+            )
+        if reason is None and solution.origins is not None:
+            return "witnessed", audit_origins(scenario, flows, slack, solution.origins)
+        if reason is None and search and is_searchable(scenario):
+            return "witnessed", search_witness(scenario, flows, slack)
+        return evidence, reason
+
+    def _worst_link(self, flows: Floats, costs: Floats) -> str:
+        expected = self.reference.flows if self.reference else self._paths.all_or_nothing(costs)
+        link = int(((expected - flows) * costs).argmax())
+        return f"; most is missing on {self.scenario.network.link_name(link)}"
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.inf if part else 0.0

@@ -1,0 +1,99 @@
+"""The scorers of the `ue` and `so` tasks: the certificate, and the files of a run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from tabench.arrays import Floats
+from tabench.contracts.task import Score, Scorer
+from tabench.road.scenario import Scenario
+from tabench.static.certificate import Certificate, Reference
+from tabench.static.flow_files import read_link_flows, write_link_flows, write_link_table
+from tabench.static.origin_files import read_origin_flows, write_origin_flows
+from tabench.static.outputs import Solution, accept_flows, accept_witness
+
+LINK_FLOWS = "link_flows.csv"
+ORIGIN_FLOWS = "origin_flows.parquet"
+TOLLS = "tolls.csv"
+
+
+class FlowScorer(Scorer):
+    """Scores link flows as a user equilibrium."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.certificate = certificate
+        self.scenario = certificate.scenario  # With the costs that travellers experience.
+
+    def accept(self, output: object) -> Solution:
+        """Take link, per-origin or path flows."""
+        return accept_flows(self.scenario.network, output)
+
+    def attach(self, output: Solution, witness: object) -> Solution:
+        """Take per-origin or path flows as the proof of link flows."""
+        return Solution(output.flows, accept_witness(self.scenario.network, witness))
+
+    def score(self, output: Solution) -> Score:
+        """Certify the flows."""
+        return self._extend(self.certificate.score(output), output)
+
+    def score_final(self, output: Solution) -> Score:
+        """Certify the flows, and on a small network search for a witness if there is none."""
+        return self._extend(self.certificate.score(output, search=True), output)
+
+    def write(self, output: Solution, folder: Path) -> None:
+        """Write the link flows, and the per-origin flows if there are any."""
+        costs = self.scenario.link_cost(output.flows)
+        write_link_flows(folder / LINK_FLOWS, self.scenario.network, output.flows, costs)
+        if output.origins is not None:
+            write_origin_flows(folder / ORIGIN_FLOWS, output.origins)
+
+    def read(self, path: Path) -> Solution:
+        """Read a flow file, or a run folder with its witness."""
+        flows = read_link_flows(path / LINK_FLOWS if path.is_dir() else path, self.scenario)
+        has_witness = path.is_dir() and (path / ORIGIN_FLOWS).exists()
+        witness = read_origin_flows(path / ORIGIN_FLOWS) if has_witness else None
+        return self.accept(Solution(flows, witness))
+
+    def provenance(self) -> Mapping[str, object]:
+        """Say what the reference is."""
+        reference = self.certificate.reference
+        return {
+            "reference": reference
+            and {"source": reference.source, "objective": reference.objective}
+        }
+
+    def _extend(self, score: Score, output: Solution) -> Score:
+        return score
+
+
+class OptimumScorer(FlowScorer):
+    """Scores link flows as a system optimum: the gap at marginal costs, the totals at true ones."""
+
+    def __init__(
+        self,
+        certificate: Certificate,
+        scenario: Scenario,
+        equilibrium: Reference | None,
+    ) -> None:
+        super().__init__(certificate)
+        self.scenario = scenario
+        self._equilibrium = equilibrium
+
+    def write(self, output: Solution, folder: Path) -> None:
+        """Write the flows, and beside them the first-best tolls."""
+        super().write(output, folder)
+        write_link_table(folder / TOLLS, self.scenario.network, toll=self.tolls(output.flows))
+
+    def tolls(self, flows: Floats) -> Floats:
+        """Return the first-best tolls [link], flow * slope, in units of cost."""
+        return flows * self.scenario.link_cost_and_slope(flows)[1]
+
+    def _extend(self, score: Score, output: Solution) -> Score:
+        metrics = {**score.metrics, "price_of_anarchy": None, "toll_revenue": None}
+        total = metrics["beckmann"]  # The integral of marginal costs is the total cost.
+        if total is not None:
+            metrics["tstt"], metrics["beckmann"] = total, self.scenario.objective(output.flows)
+            metrics["toll_revenue"] = float((self.tolls(output.flows) * output.flows).sum())
+            if self._equilibrium and total:
+                metrics["price_of_anarchy"] = self._equilibrium.tstt / total
+        return replace(score, metrics=metrics)

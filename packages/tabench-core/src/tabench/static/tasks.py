@@ -1,0 +1,97 @@
+"""The `ue` and `so` tasks."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import TypeVar
+
+import numpy as np
+
+from tabench.contracts.level import Truth
+from tabench.contracts.scenario import ScenarioInfo
+from tabench.contracts.task import Example, Instance, Metric, Task, TaskContext
+from tabench.errors import InputError
+from tabench.paths.shortest_paths import ShortestPaths
+from tabench.road.demand import Demand
+from tabench.road.scenario import MarginalScenario, Scenario
+from tabench.static.certificate import METRICS, Certificate
+from tabench.static.examples import equilibrium_examples, optimum_examples
+from tabench.static.reference import install_reference, published_flows
+from tabench.static.scorer import FlowScorer, OptimumScorer
+
+S = TypeVar("S", bound=Scenario)
+
+
+class _StaticTask(Task):
+    ranking = "relative_gap"
+    scenario_type = Scenario
+    default_levels = ("full-od",)
+    needs = ("od_matrix",)
+    outputs = ("link_flows", "origin_flows", "path_flows")
+
+    def check(self, scenario: Scenario) -> None:
+        """Refuse a scenario with no trips, or with trips that have no route."""
+        try:
+            if not scenario.demand.interzonal_total:
+                raise InputError("there are no trips between different zones.")
+            ShortestPaths(scenario).least_cost(np.zeros(scenario.network.n_links))
+        except InputError as error:
+            cause = f"scenario '{scenario.name}': {error.cause}"
+            raise InputError(cause, remedy=error.remedy) from None
+
+
+class UserEquilibriumTask(_StaticTask):
+    """Find link flows at which no traveller has a cheaper route (Wardrop's first principle)."""
+
+    paradigm = "static_ue"
+    metrics = METRICS
+    citations = (
+        "Beckmann, M., McGuire, C. B. & Winsten, C. B. (1956). Studies in the Economics of "
+        "Transportation. Yale University Press.",
+    )
+
+    def prepare(self, scenario: Scenario, context: TaskContext) -> Instance:
+        """Give the model the scenario with the observed demand, and score it on the true one."""
+        scorer = FlowScorer(_certificate(scenario, published_flows(scenario, "ue")))
+        return Instance(_observed(scenario, context), scorer)
+
+    def examples(self) -> Sequence[Example]:
+        """Return known equilibria, and flows that fool a weaker certificate."""
+        return equilibrium_examples()
+
+
+class SystemOptimumTask(_StaticTask):
+    """Find the link flows of least total cost (Wardrop's second principle)."""
+
+    paradigm = "static_so"
+    metrics = (
+        *METRICS,
+        Metric("price_of_anarchy", "The equilibrium's total cost over this one.", headline=True),
+        Metric("toll_revenue", "The sum of flow times first-best toll, in units of cost."),
+    )
+    citations = UserEquilibriumTask.citations
+
+    def prepare(self, scenario: Scenario, context: TaskContext) -> Instance:
+        """Give the model the scenario with marginal costs."""
+        marginal = MarginalScenario(**{f.name: getattr(scenario, f.name) for f in fields(scenario)})
+        equilibrium = _certificate(scenario, published_flows(scenario, "ue")).reference
+        certificate = _certificate(marginal, published_flows(scenario, "so"))
+        scorer = OptimumScorer(certificate, scenario, equilibrium)
+        return Instance(_observed(marginal, context), scorer)
+
+    def examples(self) -> Sequence[Example]:
+        """Return known optima, with the equilibria that must not pass for them."""
+        return optimum_examples()
+
+
+def _certificate(scenario: Scenario, published: object | None) -> Certificate:
+    certificate = Certificate(scenario)
+    install_reference(certificate, published)
+    return certificate
+
+
+def _observed(scenario: S, context: TaskContext) -> S:
+    demand = context.observe(Truth(scenario)).get("od_matrix", scenario.demand)
+    if not isinstance(demand, Demand):
+        raise InputError(f"a data level gave a {type(demand).__name__} as od_matrix, not a Demand.")
+    # The model is not told which source to ask for the solution or the true demand.
+    return replace(scenario, demand=demand, info=ScenarioInfo(name=scenario.name))
