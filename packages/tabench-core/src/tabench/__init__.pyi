@@ -92,3 +92,5 @@ from .static.flow_files import write_link_flows as write_link_flows
 from .static.outputs import LinkFlows as LinkFlows
 from .static.outputs import PathFlows as PathFlows
 from .static.outputs import Solution as Solution
+from .yaml_files import YamlFile as YamlFile
+from .yaml_files import read_yaml as read_yaml

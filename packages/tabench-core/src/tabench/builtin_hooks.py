@@ -7,10 +7,21 @@ from typing import TYPE_CHECKING
 from tabench.hookspecs import hookimpl
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from pathlib import Path
 
     from tabench.arrays import Floats
     from tabench.road.scenario import Scenario
+
+
+@hookimpl(trylast=True)
+def tabench_read_scenario(path: Path, factors: Mapping[str, object]) -> Scenario | None:
+    """Read a YAML card that no other plugin has claimed."""
+    if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
+        return None
+    from tabench.road.cards import read_card
+
+    return read_card(path, factors)
 
 
 @hookimpl(trylast=True)

@@ -180,8 +180,8 @@ def read_table(
 ) -> Table | None:
     """Read the rows below the first line whose names satisfy `is_header`; None if there is none.
 
-    Names are spelled by `column_name`, then replaced by `aliases`. Cells may be separated by commas,
-    semicolons, tabs, bars or spaces. Titles above the header and empty rows are skipped.
+    Names are spelled by `column_name`, then replaced by `aliases`. Cells may be separated by
+    commas, semicolons, tabs, bars or spaces. Titles above the header and empty rows are skipped.
     """
     stream = io.StringIO(read_text(path), newline="")
     for number, line in enumerate(islice(stream, MAX_TITLE_LINES), 1):

@@ -1,6 +1,11 @@
 from .catalogue import TntpSource as TntpSource
 from .flows import read_flows as read_flows
+from .folder import read_scenario as read_scenario
 from .network import NetworkFile as NetworkFile
 from .network import read_network as read_network
 from .network import with_coordinates as with_coordinates
+from .renumbering import Renumbering as Renumbering
+from .renumbering import renumbered as renumbered
 from .trips import read_trips as read_trips
+from .writer import write_flows as write_flows
+from .writer import write_scenario as write_scenario

@@ -19,6 +19,7 @@ from tabench import (
     ScenarioSource,
     fetch_files,
 )
+
 from tabench_tntp.flows import read_flows
 from tabench_tntp.network import read_network, with_coordinates
 from tabench_tntp.scenario import assemble

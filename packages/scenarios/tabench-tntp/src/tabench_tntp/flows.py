@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from tabench import Floats, Network, table_flows
+
 from tabench_tntp.headings import heading
 from tabench_tntp.text import open_tntp
 

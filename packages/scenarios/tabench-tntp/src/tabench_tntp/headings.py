@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tabench import InputError, column_name
+
 from tabench_tntp.text import TntpFile
 
 _SPELLINGS = {
@@ -30,33 +31,36 @@ _NAMES = {
     for name, spellings in _SPELLINGS.items()
     for spelling in (name, *filter(None, spellings.split(", ")))
 }
-_PHRASES = re.compile(
-    rf"(?i)\b({'|'.join(name.replace('_', ' +') for name in sorted(_NAMES)[::-1] if '_' in name)})\b"
-)
+_SPACED = [name.replace("_", " +") for name in sorted(_NAMES, reverse=True) if "_" in name]
+_PHRASES = re.compile(rf"(?i)\b({'|'.join(_SPACED)})\b")
+_SEARCHED_LINES = 200
 
 
 def heading(file: TntpFile, usual: Sequence[str], needed: int) -> list[str] | None:
     """Return the names of the columns, or None if nothing above the data looks like a heading.
 
-    Among the first `needed` columns, one with an unknown name has its `usual` meaning, provided that
-    every known name stands in its usual place.
+    Among the first `needed` columns, one with an unknown name has its `usual` meaning, provided
+    that every known name stands in its usual place.
     """
     original = file.tags.get("ORIGINAL HEADER", ("",))[0]
-    for line in [*file.preamble()[::-1], original]:
-        names = _split(line)
-        known = sum(name in usual for name in names)
-        if known < min(needed, 4) - 1 or 2 * known < len(names) - 1:
-            continue
-        leading = list(zip(names[:needed], usual, strict=False))
-        if all(name == meant or name not in _SPELLINGS for name, meant in leading):
-            names[: len(leading)] = [
-                meant if meant not in names else name for name, meant in leading
-            ]
-        if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"the heading names {twice} twice.", file=file.path)
-        return names
-    return None
+    names = _best(file.preamble()[-_SEARCHED_LINES:], usual) or _best([original], usual)
+    if not names:
+        return None
+    leading = list(zip(names, usual[:needed], strict=False))
+    if all(name == meant or name not in _SPELLINGS for name, meant in leading):
+        names[: len(leading)] = [name if meant in names else meant for name, meant in leading]
+    for name in names:
+        if names.count(name) > 1:
+            raise file.error(file.start, f"the heading above this row names {name} twice.")
+    return names
+
+
+def _best(lines: Sequence[str], usual: Sequence[str]) -> list[str] | None:
+    """Return the names on the line that has most of the usual ones, unless it is mostly prose."""
+    candidates = map(_split, reversed(lines))
+    names = max(candidates, key=lambda names: len({*names} & {*usual}), default=[])
+    known = len({*names} & {*usual})
+    return names if known >= min(3, len(usual) - 1) and 3 * known >= len(names) else None
 
 
 def _split(line: str) -> list[str]:

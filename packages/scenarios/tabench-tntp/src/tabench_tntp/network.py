@@ -8,7 +8,6 @@ from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
-
 from tabench import (
     CostConfig,
     Ids,
@@ -20,6 +19,7 @@ from tabench import (
     read_bytes,
     validated,
 )
+
 from tabench_tntp.headings import heading
 from tabench_tntp.text import TntpFile, open_tntp
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-
 from tabench import CostConfig, Defect, Demand, InputError, Network, Scenario, ScenarioInfo, Units
+
 from tabench_tntp.network import NetworkFile
 
 

@@ -13,7 +13,8 @@ from tabench import InputError, Table, read_bytes, shown
 MAX_UNZIPPED_BYTES = 2 << 30
 
 _TAG = re.compile(rb"[ \t]*<([^<>\n]*)>([^\n]*)")
-_DATA = re.compile(rb"(?i)[ \t]*(origin[ \t]*\d|[+-]?\d[\d.]*[ \t]*[:,; \t][ \t]*[+-]?\d)")
+# The data start at an Origin line, or at two numbers. Titles and headings do neither.
+_DATA = re.compile(rb"(?i)[ \t]*+(origin[ \t]*+(\d|\w++[ \t]*+\n)|[+-]?\d[\d.]*+[:,; \t]++[+-]?\d)")
 
 
 @dataclass(frozen=True)

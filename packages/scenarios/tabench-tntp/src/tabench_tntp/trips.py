@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-
 from tabench import Demand, Floats, InputError, Ints, located, shown
+
 from tabench_tntp.text import TntpFile, open_tntp
 
 _BLOCK_BYTES = 1 << 18  # Small enough that a block's arrays stay in the processor's cache.
@@ -44,6 +44,9 @@ def read_trips(path: str | PathLike[str], zones: int, *, check_total: bool = Tru
         )
     if check_total and _TOTAL in file.tags:
         _check_total(file, demand)
+    elif check_total and re.search(rb":[ \t]*[^\s;]+\Z", file.data[-100:]):
+        cause = "the file ends inside a cell, so it may be cut short."
+        raise file.error(len(file.data), cause, "If it is whole, end it with ';'.")
     return demand
 
 
@@ -70,7 +73,7 @@ def _open(path: Path, zones: int) -> TntpFile:
 
 
 def _collect(file: TntpFile, zones: int, *, keep_zeros: bool) -> _Cells | None:
-    """Return the cells. Leaving out zeros gives None unless they are sorted, and so never repeat."""
+    """Return the cells. Without zeros, return None unless they are sorted and so cannot repeat."""
     parts, last = [], -1
     for cells in _blocks(file, zones):
         if not keep_zeros and cells.key.size:
@@ -78,7 +81,7 @@ def _collect(file: TntpFile, zones: int, *, keep_zeros: bool) -> _Cells | None:
                 return None
             last = cells.key[-1]
             kept = np.flatnonzero(cells.trips != 0)
-            cells = _Cells(*(column[kept] for column in cells))
+            cells = _Cells(cells.key[kept], cells.trips[kept], cells.offset[kept])
         parts.append(cells)
     return _Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
