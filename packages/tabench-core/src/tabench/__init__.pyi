@@ -1,4 +1,6 @@
 from .adapters.callable import CallableAdapter as CallableAdapter
+from .adapters.subprocess import SubprocessAdapter as SubprocessAdapter
+from .adapters.workspace import Workspace as Workspace
 from .arrays import Bools as Bools
 from .arrays import Floats as Floats
 from .arrays import Frozen as Frozen
