@@ -7,6 +7,7 @@ from another module. Here the cache folder is named by a digest of all that a ke
 import hashlib
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -48,10 +49,13 @@ def _compile(function: F, **options: bool) -> F:
         function
     )
     default = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _digest(function)[:20])
+    folder = cache_dir() / "kernels" / _digest(function)[:20]
+    numba.config.CACHE_DIR = str(folder)
     try:
-        compiled.enable_caching()
-    except RuntimeError:
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):  # Else Numba would fall back on a folder with no digest.
+            compiled.enable_caching()
+    except (OSError, RuntimeError):
         pass  # Nowhere to write, or no source file: compile in every process.
     finally:
         numba.config.CACHE_DIR = default
