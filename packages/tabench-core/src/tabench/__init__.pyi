@@ -38,6 +38,7 @@ from .contracts.task import TaskContext as TaskContext
 from .contracts.trace import ResultBundle as ResultBundle
 from .contracts.trace import RunEnded as RunEnded
 from .contracts.trace import Trace as Trace
+from .contracts.training import TrainingCard as TrainingCard
 from .delimited import Table as Table
 from .delimited import column_name as column_name
 from .delimited import located as located
@@ -49,10 +50,13 @@ from .errors import ModelError as ModelError
 from .errors import RowError as RowError
 from .fetch import RemoteFile as RemoteFile
 from .fetch import fetch_files as fetch_files
+from .fingerprints import Fingerprint as Fingerprint
+from .fingerprints import fingerprint as fingerprint
 from .harness.certify import certify as certify
 from .harness.experiment import Experiment as Experiment
 from .harness.experiment import run_experiment as run_experiment
 from .hashing import content_hash as content_hash
+from .honesty import is_honest as is_honest
 from .hookspecs import hookimpl as hookimpl
 from .hookspecs import hookspec as hookspec
 from .loading import load_level as load_level

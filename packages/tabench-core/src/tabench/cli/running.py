@@ -35,6 +35,7 @@ def run(
     seed: Annotated[int, typer.Option(help="The root of all random streams.")] = 0,
     threads: Annotated[int, typer.Option(help="Threads for each run.")] = 1,
     out: Annotated[Path | None, typer.Option(help="Store each run in this folder.")] = None,
+    in_process: Annotated[bool, typer.Option("--in-process", help="Use no workers.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Run models on scenarios, and certify their results.

@@ -10,6 +10,7 @@ from tabench.contracts.budget import Budget
 from tabench.contracts.component import Component
 from tabench.contracts.rng import RngBundle
 from tabench.contracts.trace import ResultBundle, Trace
+from tabench.contracts.training import TrainingCard
 
 
 class Capabilities(BaseModel):
@@ -26,7 +27,7 @@ class Capabilities(BaseModel):
     provides_gap: bool = False
     seedable: bool = True
     warm_start: bool = False  # Whether it starts from `trace.warm_start`, when there is one.
-    trained_on: tuple[str, ...] = ()  # Families and hashes of the scenarios in its training data.
+    trained_on: TrainingCard | None = None
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def run_experiment(
     seed: int = 0,
     threads: int = 1,
     out: str | PathLike[str] | None = None,
+    in_process: bool = False,
 ) -> Experiment:
     """Run every model on every scenario, and store each run under `out` if that is given.
 

@@ -120,8 +120,8 @@ def skip_reason(cell: Cell) -> str | None:
         return f"the task has no truth that the data levels {cell.labels['levels']} can observe."
     if lacking := [name for name in task.needs if name not in task.provides(cell.levels)]:
         return f"the task needs {', '.join(lacking)}, which the data levels do not provide."
-    if seen := {cell.scenario.hash, cell.scenario.info.family} & set(declared.trained_on):
-        return f"it was trained on this scenario ({min(map(str, seen))})."
+    if declared.trained_on and (overlap := declared.trained_on.overlap(cell.scenario)):
+        return overlap
     return mismatch(declared, task, cell.levels)
 
 
