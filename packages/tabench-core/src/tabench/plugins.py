@@ -1,73 +1,123 @@
-"""Finding plugins by name. Listing reads only metadata; a plugin is imported when it is chosen."""
+"""Finding plugins by name. Listing reads only metadata; a plugin is imported when it is chosen.
+
+A plugin's fault is reported under its name, and leaves the other plugins working.
+"""
 
 import difflib
+import inspect
 import logging
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+import re
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from functools import cache, wraps
+from importlib.metadata import Distribution, EntryPoint, distributions, version
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import pluggy
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from tabench import hookspecs
+from tabench import hookspecs, registry
 from tabench.errors import InputError
 
 Kind = Literal["models", "tasks", "scenarios", "levels", "suites"]
 KINDS: tuple[Kind, ...] = ("models", "tasks", "scenarios", "levels", "suites")
 
+_CORE_RANGE = re.compile(r"(?i)tabench[-_.]core\s*(?:\[.*\])?[\s(]*([<>=!~][^;)]*)\)?")
+
+
+@dataclass(frozen=True)
+class _Origin:
+    name: str  # Normalised.
+    label: str  # With the version.
+    conflict: str | None  # Why it cannot work with this core.
+
 
 @cache
 def installed(kind: str) -> dict[str, tuple[EntryPoint, ...]]:
-    """Return the entry points of one kind by name, sorted. More than one for a name is a clash."""
-    found: dict[str, tuple[EntryPoint, ...]] = {}
-    for entry in sorted(entry_points(group=f"tabench.{kind}"), key=lambda entry: entry.name):
-        found[entry.name] = (*found.get(entry.name, ()), entry)
-    return found
+    """Return the entry points of one kind by name, sorted.
+
+    More than one for a name, in any letter case, is a clash. The one that keeps the name is first.
+    """
+    entries = [entry for entry in _entry_points() if entry.group == f"tabench.{kind}"]
+    found: dict[str, list[EntryPoint]] = {}
+    for entry in sorted(entries, key=lambda entry: (entry.name.lower(), _claim(entry))):
+        found.setdefault(entry.name.lower(), []).append(entry)
+    return {rivals[0].name: tuple(rivals) for rivals in found.values()}
 
 
 def provider(entry: EntryPoint) -> str:
     """Return the distribution and version that an entry point comes from."""
-    return f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.module
+    return _origin(entry.dist).label
 
 
 def is_installed(kind: Kind, name: str) -> bool:
     """Say whether a name is installed, in any letter case."""
-    return name.lower() in map(str.lower, installed(kind))
+    return bool(_named(kind, name))
 
 
-def suggestion(name: str, *kinds: Kind) -> str:
+def fault(entry: EntryPoint) -> str | None:
+    """Say why a plugin cannot be used, as far as metadata tell."""
+    rivals = [
+        provider(other)
+        for other in _named(_kind(entry), entry.name)
+        if other is not entry and _claim(other) <= _claim(entry)
+    ]
+    clash = f"{' and '.join(rivals)} also provides this name" if rivals else None
+    return _origin(entry.dist).conflict or clash
+
+
+def suggestion(name: str, *kinds: str) -> str:
     """Say what to do about a name that is not installed."""
-    known = [known for kind in kinds for known in installed(kind)]
-    close = difflib.get_close_matches(name.lower(), known, n=1)
-    hint = f"Did you mean '{close[0]}'? " if close else ""
-    return f"{hint}See them all: tabench list {kinds[0] if len(kinds) == 1 else ''}".strip()
+    here = {known.lower() for kind in kinds for known in installed(kind)}
+    elsewhere = {n: d for kind in kinds for n, d in registry.known_names(kind).items()}
+    listing = f"See them all: tabench list {kinds[0] if len(kinds) == 1 else ''}".strip()
+    close = difflib.get_close_matches(name.lower(), here | set(elsewhere), n=1)
+    if not close:
+        return listing
+    hint = "" if close[0] == name.lower() else f"Did you mean '{close[0]}'? "
+    return hint + (listing if close[0] in here else how_to_install(elsewhere[close[0]]))
+
+
+def how_to_install(distribution: str) -> str:
+    """Say how to get a distribution of the registry."""
+    present = {_origin(entry.dist).name for entry in _entry_points()}
+    command = registry.install_command(distribution, present)
+    return f"It comes with {distribution}. In a clone of TABenchmark, run: {command}"
 
 
 def find(kind: Kind, name: str) -> EntryPoint:
     """Return the one entry point of a name, in any letter case."""
-    known = {key.lower(): entries for key, entries in installed(kind).items()}
-    entries = known.get(name.lower())
+    entries = _named(kind, name)
     if not entries:
         raise InputError(
             f"no {kind[:-1]} named '{name}' is installed.", remedy=suggestion(name, kind)
         )
-    if len(entries) > 1:
+    first, *rivals = entries
+    if rivals and _claim(rivals[0]) == _claim(first):
         raise InputError(
             f"{kind[:-1]} '{name}' is provided by {' and '.join(map(provider, entries))}.",
             remedy="Uninstall all but one of them.",
         )
-    return entries[0]
+    for rival in rivals:
+        report(f"{kind[:-1]} '{rival.name}' ({provider(rival)}) is left out: {fault(rival)}.")
+    return first
 
 
 def load(entry: EntryPoint) -> Any:
-    """Import a plugin. A broken one becomes an error that names it."""
+    """Import a plugin. A broken or incompatible one becomes an error that names it."""
+    failure = f"plugin '{entry.name}' ({provider(entry)}) cannot be loaded"
+    if conflict := _origin(entry.dist).conflict:
+        remedy = "Install a version of it that fits, or uninstall it."
+        raise InputError(f"{failure}: {conflict}.", remedy=remedy)
     try:
-        return entry.load()
+        with redirect_stdout(sys.stderr):  # What it prints must not spoil JSON.
+            return entry.load()
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"plugin '{entry.name}' ({provider(entry)}) cannot be loaded: "
-            f"{type(error).__name__}: {error}",
-            remedy="Reinstall or uninstall that distribution.",
-        ) from error
+        remedy = "Reinstall or uninstall that distribution."
+        raise InputError(f"{failure}: {described(error)}", remedy=remedy) from error
 
 
 @cache
@@ -79,8 +129,102 @@ def hooks() -> pluggy.PluginManager:
         for entry in entries:
             name = f"{entry.name} ({provider(entry)})"
             try:
-                manager.register(load(entry), name)
+                manager.register(_guarded_hooks(load(entry), name, manager), name)
             except (ValueError, pluggy.PluginValidationError) as error:
                 manager.unregister(name=name)
-                logging.getLogger("tabench").warning("Hooks of %s are left out: %s", name, error)
+                report(f"the hooks of {name} are left out: {error}")
     return manager
+
+
+@cache
+def report(message: str) -> None:
+    """Warn of a plugin's fault, once."""
+    logging.getLogger("tabench").warning("%s", message)
+
+
+def described(error: BaseException) -> str:
+    """Return an exception as its type and message."""
+    return f"{type(error).__name__}: {error}"
+
+
+def _guarded_hooks(module: object, plugin: str, manager: pluggy.PluginManager) -> object:
+    guarded = SimpleNamespace()
+    for name, function in inspect.getmembers(module, inspect.isroutine):
+        options = manager.parse_hookimpl_opts(module, name)
+        if options and (options.get("wrapper") or options.get("hookwrapper")):
+            raise ValueError(f"{name} is a wrapper, which could break other plugins' hooks.")
+        if options is not None:
+            setattr(guarded, name, _guard(function, plugin))
+    return guarded
+
+
+def _guard(function: Callable[..., object], plugin: str) -> Callable[..., object]:
+    """Make a hook that fails return None. `InputError` passes: it is about the user's input."""
+
+    @wraps(function)
+    def guarded(*arguments: object) -> object:
+        try:
+            return function(*arguments)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            report(f"the hook {function.__name__} of {plugin} failed: {described(error)}")
+            return None
+
+    guarded.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return guarded
+
+
+@cache
+def _entry_points() -> tuple[EntryPoint, ...]:
+    # One unreadable entry_points.txt would make `importlib.metadata.entry_points` fail for all.
+    found: dict[str, list[EntryPoint]] = {}
+    for distribution in distributions():
+        try:
+            ours = [e for e in distribution.entry_points if e.group.startswith("tabench.")]
+        except (OSError, TypeError, ValueError):
+            report(f"the entry points of {_origin(distribution).label} cannot be read.")
+            continue
+        if ours:
+            found.setdefault(_origin(distribution).name, ours)  # The first on sys.path counts.
+    return tuple(entry for entries in found.values() for entry in entries)
+
+
+@cache
+def _origin(distribution: Distribution | None) -> _Origin:
+    if distribution is None:
+        return _Origin("", "no distribution", None)
+    try:
+        metadata = distribution.metadata
+        [name], [release] = metadata.get_all("Name", []), metadata.get_all("Version", [])
+    except (AttributeError, OSError, TypeError, ValueError):
+        label = f"a distribution in {distribution.locate_file('')}"
+        return _Origin(label, label, "its metadata cannot be read")
+    ranges = filter(None, map(_CORE_RANGE.fullmatch, metadata.get_all("Requires-Dist", [])))
+    conflict = next(filter(None, (_conflict(match[1].strip()) for match in ranges)), None)
+    return _Origin(re.sub(r"[-_.]+", "-", name).lower(), f"{name} {release}", conflict)
+
+
+@cache
+def _conflict(core_range: str) -> str | None:
+    core = version("tabench-core")
+    try:
+        fits = SpecifierSet(core_range).contains(core, prereleases=True)
+    except InvalidSpecifier:
+        fits = False
+    return None if fits else f"it needs tabench-core{core_range}, and {core} is installed"
+
+
+def _kind(entry: EntryPoint) -> str:
+    return entry.group.removeprefix("tabench.")
+
+
+def _named(kind: str, name: str) -> tuple[EntryPoint, ...]:
+    return next((e for key, e in installed(kind).items() if key.lower() == name.lower()), ())
+
+
+def _claim(entry: EntryPoint) -> tuple[bool, bool]:
+    """Rank the providers of a name, lowest first: compatible ones, then the registry's."""
+    origin = _origin(entry.dist)
+    owner = registry.known_names(_kind(entry)).get(entry.name.lower())
+    return origin.conflict is not None, origin.name != owner

@@ -2,12 +2,14 @@
 
 import logging
 import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from tabench import plugins
+from tabench import plugins, registry
 from tabench.cli import catalogue, running
 from tabench.errors import InputError
 
@@ -27,7 +29,7 @@ def build_app() -> typer.Typer:
     app.command("list")(catalogue.list_plugins)
     app.command("describe")(catalogue.describe)
     app.command("fetch")(catalogue.fetch)
-    plugins.hooks().hook.tabench_commands(app=app)
+    _add_plugin_commands(app)
     return app
 
 
@@ -42,6 +44,38 @@ def main() -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def _add_plugin_commands(app: typer.Typer) -> None:
+    """Give each plugin an app of its own, so that it can neither break nor replace a command."""
+    taken = {command.name for command in app.registered_commands}
+    for hook in reversed(plugins.hooks().hook.tabench_commands.get_hookimpls()):
+        own = typer.Typer(add_completion=False, rich_markup_mode=None)
+        try:
+            with redirect_stdout(sys.stderr):
+                hook.function(*(own for _ in hook.argnames))
+            names = set(typer.main.get_group(own).commands)  # This reads every signature.
+            if names & taken:
+                raise ValueError(f"the command '{min(names & taken)}' already exists.")
+        except Exception as error:
+            cause = plugins.described(error)
+            plugins.report(f"the commands of {hook.plugin_name} are left out: {cause}")
+            continue
+        taken |= names
+        app.registered_commands += own.registered_commands
+        app.registered_groups += own.registered_groups
+    anything = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+    for name, distribution in registry.known_names("commands").items():
+        if name not in taken:
+            app.command(name, hidden=True, context_settings=anything)(_absent(name, distribution))
+
+
+def _absent(name: str, distribution: str) -> Callable[[], None]:
+    def explain() -> None:
+        remedy = plugins.how_to_install(distribution)
+        raise InputError(f"the command '{name}' is not installed.", remedy=remedy)
+
+    return explain
 
 
 class _Notices(logging.Handler):

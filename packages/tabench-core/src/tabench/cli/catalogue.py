@@ -27,6 +27,7 @@ def list_plugins(
         )
     rows = [
         {"name": name, "kind": each[:-1], "distribution": plugins.provider(entry)}
+        | ({"fault": fault} if (fault := plugins.fault(entry)) else {})
         for each in kinds
         for name, entries in plugins.installed(each).items()
         for entry in entries
@@ -35,7 +36,8 @@ def list_plugins(
     if as_json:
         print_json(rows)
     elif rows:
-        print_table(list(rows[0]), [list(row.values()) for row in rows])
+        headings = list(max(rows, key=len))
+        print_table(headings, [[row.get(heading, "") for heading in headings] for row in rows])
     else:
         print(f"No {kinds[0]} are installed.")
 

@@ -1,0 +1,1 @@
+"""What the nox sessions and the repository's tests know about this checkout."""
