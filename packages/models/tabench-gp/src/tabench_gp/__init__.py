@@ -1,0 +1,61 @@
+"""Path-based assignment by gradient projection."""
+
+from pydantic import Field
+from tabench import (
+    Budget,
+    Capabilities,
+    LinkFlows,
+    ResultBundle,
+    RngBundle,
+    Scenario,
+    ShortestPaths,
+    Trace,
+    TrafficAssignmentModel,
+    WhiteBoxMixin,
+)
+
+from tabench_gp.assignment import Assignment
+
+__all__ = ["GradientProjection"]
+
+
+class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):
+    """Keep routes for each OD pair, and shift flow to the cheapest by Newton steps."""
+
+    capabilities = Capabilities(
+        paradigm="static_ue",
+        also_solves=("static_so",),
+        outputs=("link_flows", "origin_flows"),
+        provides_gap=True,
+        warm_start=True,
+    )
+    citations = (
+        "Jayakrishnan, R., Tsai, W. K., Prashker, J. N. & Rajadhyaksha, S. (1994). A faster "
+        "path-based algorithm for traffic assignment. Transportation Research Record 1443, 75-83.",
+    )
+
+    passes: int = Field(
+        default=20, ge=0, description="The most extra passes over the routes in an iteration."
+    )
+    tolerance: float = Field(
+        default=0.1,
+        ge=0,
+        description="Extra passes leave differences in cost below this many average excess costs.",
+    )
+
+    def solve(
+        self, scenario: Scenario, budget: Budget, rng: RngBundle, trace: Trace
+    ) -> ResultBundle:
+        """Record the first load, and then the flows after each round of new routes and shifts."""
+        paths = ShortestPaths(scenario, trace)
+        assignment = Assignment(scenario, paths, trace.warm_start)
+        state, excess = assignment.state, 0.0
+        for k in trace.iterations():
+            if k > 1:
+                floor = self.tolerance * max(excess, 0.0) / scenario.demand.interzonal_total
+                assignment.improve(self.passes, floor)
+            total = float((state.flow * state.cost).sum())
+            excess = total - paths.least_cost(state.cost)
+            gap = excess / total if total else 0.0
+            trace.record(LinkFlows(state.flow), gap=gap, witness=assignment.origin_flows)
+        return trace.result()

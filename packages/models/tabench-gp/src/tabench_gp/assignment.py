@@ -1,0 +1,83 @@
+"""All the routes of a run, with the link flows that they add up to."""
+
+import numpy as np
+from tabench import OriginFlows, Scenario, ShortestPaths, Solution, link_state, reprice
+from tabench.simd import LANES
+
+from tabench_gp.projection import find_choices, project
+from tabench_gp.routes import Routes, add_up, empty_routes, list_trees, renew
+
+# Pairs at rest are looked at again in every so many passes.
+_REVISIT = 4
+
+
+class Assignment:
+    """The routes of every OD pair, in the batches of `paths`."""
+
+    def __init__(self, scenario: Scenario, paths: ShortestPaths, start: Solution | None) -> None:
+        """Load the trips on the first routes."""
+        network, batches = scenario.network, paths.batches
+        self._paths, self._n_zones = paths, network.n_zones
+        self._via = np.zeros((LANES, network.n_nodes), np.uint32)
+        self._room = np.empty(LANES * network.n_nodes, np.uint32)
+        self._marks = np.zeros(network.n_links, np.uint32)
+        self._routes: list[Routes] = []
+        self._lane_first = []  # [batch][lane + 1] -> pair
+
+        flows = start.flows if start else np.zeros(network.n_links)
+        self.state = state = link_state(scenario, flows)
+        state.flow.fill(0.0)
+        costs = state.cost.copy() if start else state.cost
+        for batch in range(len(batches.zone)):
+            trips = batches.trips[batches.first[batch] : batches.first[batch + 1]]
+            self._lane_first.append(np.append(0, np.cumsum(np.count_nonzero(trips, axis=0))))
+            pairs = self._lane_first[-1][-1]
+            self._routes.append(empty_routes(pairs, 0, self._room[:0]))
+            add_up(self._renew(batch, costs), 0, pairs, state.flow)
+            reprice(*state)
+
+    def improve(self, passes: int, floor: float) -> None:
+        """Give each pair its shortest route, then project until no difference is above `floor`."""
+        state, all_choices = self.state, []
+        most = max(np.diff(routes.first).max() for routes in self._routes) + 1
+        scratch = np.empty(most), self._marks, self._via[:2]
+        for batch in range(len(self._routes)):
+            all_choices.append(
+                find_choices(self._renew(batch, state.cost), self._room, self._marks)
+            )
+            project(state, all_choices[-1], 0.0, True, *scratch)
+
+        for done in range(passes):
+            everyone = done % _REVISIT == 0
+            moved = sum(project(state, each, floor, everyone, *scratch) for each in all_choices)
+            if everyone and not moved:
+                break
+
+        state.flow.fill(0.0)  # Adding up afresh keeps the shifts' rounding errors from growing.
+        for routes, choices in zip(self._routes, all_choices, strict=True):
+            routes.flow[choices.source] = choices.routes.flow
+            add_up(routes, 0, routes.first.size - 1, state.flow)
+        reprice(*state)
+
+    def origin_flows(self) -> OriginFlows:
+        """Return the route flows added up by origin, which take far less memory."""
+        blocks = []
+        for routes, first in zip(self._routes, self._lane_first, strict=True):
+            flows = np.zeros((LANES, self._marks.size))
+            for lane in range(LANES):
+                add_up(routes, first[lane], first[lane + 1], flows[lane])
+            links = np.flatnonzero(flows.any(axis=0))
+            blocks.append((links, np.ascontiguousarray(flows.T[links])))
+        return OriginFlows.from_batches(self._n_zones, self._paths.batches.zone, blocks)
+
+    def _renew(self, batch: int, costs) -> Routes:
+        paths, old = self._paths, self._routes[batch]
+        paths.set_costs(costs)
+        forest, pairs = paths.forest(batch), old.first.size - 1
+        list_trees(paths.graph, forest, self._via)
+        while True:
+            new = empty_routes(pairs, old.flow.size + pairs, self._room)
+            if renew(paths.graph, costs, forest, self._via, paths.batches, batch, old, new):
+                self._routes[batch] = new.trimmed()
+                return self._routes[batch]
+            self._room = np.empty(2 * self._room.size, np.uint32)
