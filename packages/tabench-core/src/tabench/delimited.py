@@ -183,7 +183,10 @@ def read_table(
     Names are spelled by `column_name`, then replaced by `aliases`. Cells may be separated by
     commas, semicolons, tabs, bars or spaces. Titles above the header and empty rows are skipped.
     """
-    stream = io.StringIO(read_text(path), newline="")
+    text = read_text(path)
+    if not text or text.isspace():
+        raise InputError("the file is empty.", file=path)
+    stream = io.StringIO(text, newline="")
     for number, line in enumerate(islice(stream, MAX_TITLE_LINES), 1):
         for separator in _SEPARATORS if len(line) < csv.field_size_limit() else ():
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

@@ -5,6 +5,7 @@ Scalars stay text until that class converts them. So `1e-3` is a number where on
 """
 
 import difflib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -108,11 +109,14 @@ def read_yaml(path: Path) -> YamlFile:
     try:
         return YamlFile(path, _Builder(path, yaml.parse(text, _PARSER)).document())
     except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        remedy = "Check the brackets, quotes and indentation."
+        for number, row in enumerate(text.split("\n", line)[:line], 1):
+            if unseen := re.search(r"^ *\t\s*[^\s#]|(?:^ *|[:-])\u00a0", row):
+                kind = "tab" if "\t" in unseen[0] else "no-break space"
+                remedy = f"Line {number} has a {kind} where YAML needs plain spaces."
         raise InputError(
-            f"this is not valid YAML: {error.problem}.",
-            remedy="Check the brackets and quotes, and indent with spaces.",
-            file=path,
-            line=error.problem_mark.line + 1 if error.problem_mark else None,
+            f"this is not valid YAML: {error.problem}.", remedy=remedy, file=path, line=line
         ) from None
     except yaml.YAMLError:
         raise InputError("this is not YAML: it holds control characters.", file=path) from None

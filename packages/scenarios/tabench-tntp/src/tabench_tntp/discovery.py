@@ -26,6 +26,11 @@ def is_tntp(path: Path) -> bool:
     return path.name.lower().endswith(_SUFFIXES) or b"<number of" in _start(path)
 
 
+def is_csv(path: Path) -> bool:
+    """Return whether a spreadsheet has saved a flow file again, with commas or quotes."""
+    return re.search(rb'(?:from|tail) *[,"]\s*[,;]?\s*"?(?:to|head)', _start(path)) is not None
+
+
 def files_by_role(folder: Path) -> dict[str, list[Path]]:
     """Return a folder's `net`, `trips` and `nodes` files: by name, or else by content."""
     found: dict[str, list[Path]] = {"net": [], "trips": [], "nodes": []}

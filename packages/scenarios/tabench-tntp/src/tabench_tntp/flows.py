@@ -18,8 +18,8 @@ def read_flows(path: str | PathLike[str], network: Network) -> Floats:
     if file.holds_trips:
         raise file.error(file.start, "this is a trip table, not link flows.", remedy)
     names = heading(file, _COLUMNS, 3)
-    rows = file.table(names or _COLUMNS, len(names) if names else 3)
-    # A network file starts with the same two columns, and its third is no flow.
-    if not set(_COLUMNS[:3]) <= rows.columns.keys() or (not names and len(rows.columns) > 4):
-        raise file.error(file.start, "no heading names a column of link flows here.", remedy)
-    return table_flows(rows, network)
+    if not names and len(file.data[file.start :].partition(b"\n")[0].split()) > 6:
+        raise file.error(file.start, "this looks like a network: it has no link flows.", remedy)
+    if names and not set(_COLUMNS[:3]) <= set(names):
+        raise file.error(file.start, "the heading above this row names no link flows.", remedy)
+    return table_flows(file.table(names) if names else file.table(_COLUMNS, 3), network)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tabench import InputError, column_name
+from tabench import column_name
 
 from tabench_tntp.text import TntpFile
 
@@ -64,6 +64,8 @@ def _best(lines: Sequence[str], usual: Sequence[str]) -> list[str] | None:
 
 
 def _split(line: str) -> list[str]:
+    if line.count(";") == 1:  # It ends the heading, as it ends a row.
+        line = line.partition(";")[0]
     line = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[~;]", " ", line[:2000]).strip()
     names = []
     for cell in line.split("\t"):

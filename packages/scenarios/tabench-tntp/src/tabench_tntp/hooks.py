@@ -33,9 +33,9 @@ def tabench_read_scenario(path: Path, factors: Mapping[str, object]) -> Scenario
 @hookimpl
 def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
     """Read a TNTP flow file."""
-    from tabench_tntp.discovery import is_tntp
+    from tabench_tntp.discovery import is_csv, is_tntp
 
-    if not is_tntp(path):
+    if not is_tntp(path) or is_csv(path):
         return None
     from tabench_tntp.flows import read_flows
 

@@ -97,7 +97,10 @@ def _sizes(file: TntpFile) -> tuple[int, int, int]:
 
 def _link_rows(file: TntpFile, links: int) -> Table:
     names = heading(file, _COLUMNS, _NEEDED)
-    rows = file.table(names or _COLUMNS, len(names) if names else _NEEDED)
+    if names is None or names == list(_COLUMNS[:-1]):  # Some headings omit the last column.
+        rows = file.table(_COLUMNS, len(names) if names else _NEEDED)
+    else:
+        rows = file.table(names)
     missing = [name for name in _COLUMNS[:_NEEDED] if name not in rows.columns and name != "length"]
     if missing:
         raise file.error(
@@ -163,7 +166,7 @@ def with_coordinates(network: Network, path: str | PathLike[str]) -> Network:
 def _tntp_nodes(path: Path) -> tuple[Ids, Ids]:
     file, usual = open_tntp(path), ("node", "x", "y")
     names = heading(file, usual, 3)
-    rows = file.table(names if names and set(usual) <= set(names) else usual, len(names or usual))
+    rows = file.table(names if names and set(usual) <= set(names) else usual)
     return rows.integers("node"), np.column_stack([rows.numbers("x"), rows.numbers("y")])
 
 

@@ -70,32 +70,36 @@ class TntpFile:
         lines = self.data[: self.start].decode(errors="replace").split("\n")
         return [line for line in lines if line.strip() and not line.lstrip().startswith("<")]
 
-    def table(self, names: Sequence[str], least: int) -> Table:
-        """Return the rows, which must all have the same number of values, `least` or more."""
+    def table(self, names: Sequence[str], least: int | None = None) -> Table:
+        """Return the rows. With `least`, they may all omit the columns after that many."""
         text = self.data[self.start :].decode(errors="replace")
         if "~" in text:
             text = re.sub(r"~.*", "", text)
         cells: list[str] = []
         lines: list[int] = []
-        width = 0
+        width = len(names)
         for line, row in enumerate(text.replace(";", " ").split("\n"), self.line(self.start)):
             values = row.split()
             if not values:
                 continue
-            width = width or max(len(values), least)
+            if least and not lines:
+                width = min(max(len(values), least), width)
             if len(values) != width:
-                raise InputError(
-                    f"this row has {len(values)} values where {width} are expected.",
-                    remedy="Give each column a value, with tabs or spaces between them. "
-                    "Start a comment with ~. If this is the last row, the file may be cut short.",
-                    file=self.path,
-                    line=line,
-                )
+                # Between tabs, a cell may be empty or hold spaces.
+                by_tab = [cell.strip() for cell in row.strip().split("\t")]
+                if len(by_tab) != width:
+                    raise InputError(
+                        f"this row has {len(values)} values where {width} are expected.",
+                        remedy=f"Give {', '.join(names[:width])}, with tabs or spaces between. "
+                        "If this is the last row, the file may be cut short.",
+                        file=self.path,
+                        line=line,
+                    )
+                values = by_tab
             cells += values
             lines.append(line)
-        width = width or least
-        names = [*names, *(f"column_{index + 1}" for index in range(len(names), width))][:width]
-        return Table(self.path, {name: cells[i::width] for i, name in enumerate(names)}, lines)
+        columns = {name: cells[index::width] for index, name in enumerate(names[:width])}
+        return Table(self.path, columns, lines)
 
 
 def open_tntp(path: Path) -> TntpFile:
@@ -104,6 +108,8 @@ def open_tntp(path: Path) -> TntpFile:
     if b"\0" in data[:4096]:
         raise InputError("this is not UTF-8 text.", remedy="Save it as UTF-8.", file=path, line=1)
     data = data.removeprefix(codecs.BOM_UTF8)
+    if not data or data.isspace():
+        raise InputError("the file is empty.", file=path)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     tags: dict[str, tuple[str, int]] = {}

@@ -124,7 +124,9 @@ def _pairs(file: TntpFile, start: int, stop: int) -> tuple[Floats, Floats, np.nd
     # The one colon of each cell must stand between its two words.
     n = min(cells.size, colons.size)
     astray = (colons[:n] < ends[cells[:n]]) | (colons[:n] > begins[cells[:n] + 1])
-    if astray.any() or cells.size != colons.size or begins.size % 2:
+    # A semicolon, like the end of the block, must follow an even number of words.
+    before = np.searchsorted(begins, np.flatnonzero(chars == ord(";")))
+    if astray.any() or cells.size != colons.size or (before & 1).any() or begins.size % 2:
         raise _first_fault(file, start, stop)
     try:
         numbers = _numbers(block.translate(None, _GAPS), ends - begins)
@@ -146,9 +148,8 @@ def _numbers(words: bytearray, lengths: Ints) -> Floats:
 
 def _first_fault(file: TntpFile, start: int, stop: int) -> InputError:
     number = rb"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|nan|inf(?:inity)?)(?=[\s:;]|\Z)"
-    valid = re.compile(
-        rb"(?i)(?:[\s;]*+(?:origin\s++%b|%b[ \t]*+:[ \t]*+%b))*+[\s;]*+" % ((number,) * 3)
-    ).match(file.data, start, stop)
+    pair = rb"(?:origin\s++|%b\s*+:\s*+)%b(?!\s*+:)" % (number, number)
+    valid = re.compile(rb"(?i)(?:[\s;]*+%b)*+[\s;]*+" % pair).match(file.data, start, stop)
     assert valid is not None
     offset = valid.end()
     text = re.split(rb"[;\n]", file.data[offset : offset + 100])[0].decode(errors="replace")
