@@ -36,5 +36,13 @@ class RowError(InputError):
         self.row = row
 
 
+class UnavailableError(InputError):
+    """Something cannot be had on this machine, such as a file while offline. No plugin is at fault."""
+
+
+class ExcludedError(InputError):
+    """A scenario's name is installed only to say why its data cannot be used."""
+
+
 class ModelError(Exception):
     """A model broke its contract. The message becomes the reason of the failed run."""

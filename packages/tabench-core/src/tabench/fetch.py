@@ -6,13 +6,15 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
 from tabench.cache import atomic_path, cache_dir
-from tabench.errors import InputError
+from tabench.errors import InputError, UnavailableError
 
 TIMEOUT = 20.0  # Seconds to connect, and seconds of silence during a transfer.
 PAUSES = (0.5, 2.0)  # Seconds before each further attempt.
@@ -20,10 +22,15 @@ MAX_BYTES = 4 << 30
 _QUIET_SECONDS = 1.0  # A download that ends sooner shows no progress bar.
 
 _log = logging.getLogger("tabench")
+_offline = ContextVar("offline", default=False)
 
 
 class _Unavailable(OSError):
     """A failure that another attempt would repeat."""
+
+
+class _Mismatch(OSError):
+    """What arrived is not the pinned file."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,16 @@ def fetch_files(files: Sequence[RemoteFile], *, notice: str | None = None) -> li
     return [file.path for file in files]
 
 
+@contextmanager
+def offline() -> Iterator[None]:
+    """Download nothing in this block. The cache, and a mirror that is a folder, still serve."""
+    token = _offline.set(True)
+    try:
+        yield
+    finally:
+        _offline.reset(token)
+
+
 def _fetch(file: RemoteFile) -> None:
     from filelock import FileLock
 
@@ -99,30 +116,34 @@ def _fetch(file: RemoteFile) -> None:
                     _transfer(file, draft)
                 return
             except OSError as error:
-                if pause is None or isinstance(error, _Unavailable):
+                if pause is None or isinstance(error, _Unavailable) or not _is_remote():
                     raise
                 time.sleep(pause)
 
 
 def _transfer(file: RemoteFile, draft: Path) -> None:
     mirror = _mirror()
-    failure: type[OSError] = OSError
+    if _is_remote() and _offline.get():
+        raise _Unavailable("it is not in the cache, and no download was asked for")
     if not mirror:
         file.download(draft)
-    elif urlsplit(mirror).scheme in ("http", "https"):
+    elif _is_remote():
         _download(f"{mirror.rstrip('/')}/{quote(file.mirror_path)}", draft, file.path.name)
     else:
-        failure = _Unavailable
         source = Path(mirror).expanduser() / file.mirror_path
         if not source.is_file():
-            raise failure(f"there is no file {source}")
+            raise _Unavailable(f"there is no file {source}")
         shutil.copyfile(source, draft)
     if not file.matches(draft):
-        raise failure(f"what arrived does not match the checksum {file.checksum}")
+        raise _Mismatch(f"what arrived does not match the checksum {file.checksum}")
 
 
 def _mirror() -> str:
     return os.environ.get("TABENCH_MIRROR", "").strip()
+
+
+def _is_remote() -> bool:
+    return not _mirror() or urlsplit(_mirror()).scheme in ("http", "https")
 
 
 def _download(url: str, target: Path, label: str) -> None:
@@ -196,6 +217,6 @@ def _explain(error: OSError, needed: Sequence[RemoteFile]) -> InputError:
         if _mirror()
         else "Or set TABENCH_MIRROR to a folder or URL that holds them."
     )
-    return InputError(
+    return (InputError if isinstance(error, _Mismatch) else UnavailableError)(
         f"cannot fetch {first.mirror_path} from {source}: {error}.", remedy="\n  ".join(steps)
     )

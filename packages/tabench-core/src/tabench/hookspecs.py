@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from pathlib import Path
 
     import typer
@@ -47,6 +47,11 @@ def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
 @hookspec(firstresult=True)
 def tabench_reference_solver() -> TrafficAssignmentModel | None:
     """Return the model that solves `ue` and `so` where no solution is published."""
+
+
+@hookspec
+def tabench_checks() -> Iterable[object] | None:
+    """Return further checks for `tabench validate`, each a `tabench_conformance.Check`."""
 
 
 @hookspec

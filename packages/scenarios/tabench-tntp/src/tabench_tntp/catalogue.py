@@ -12,7 +12,7 @@ from tabench import (
     BaseScenario,
     Budget,
     Defect,
-    InputError,
+    ExcludedError,
     RemoteFile,
     Scenario,
     ScenarioInfo,
@@ -99,7 +99,7 @@ class Exclusion(ScenarioSource):
 
     def build(self) -> Scenario:
         """Say why there is no scenario."""
-        raise InputError(
+        raise ExcludedError(
             f"scenario '{self.key}' is excluded. {self.entry['reason']}",
             remedy="See the others: tabench list scenarios",
         )

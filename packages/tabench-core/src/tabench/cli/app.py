@@ -30,6 +30,9 @@ def build_app() -> typer.Typer:
     app.command("describe")(catalogue.describe)
     app.command("fetch")(catalogue.fetch)
     _add_plugin_commands(app)
+    if all(command.name != "validate" for command in app.registered_commands):
+        anything = {"allow_extra_args": True, "ignore_unknown_options": True}
+        app.command("validate", context_settings=anything)(_no_validate)
     return app
 
 
@@ -84,6 +87,14 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _no_validate() -> None:
+    """Check plugins. This needs the distribution tabench-conformance."""
+    raise InputError(
+        "validate comes with the distribution tabench-conformance, which is not installed.",
+        remedy="Install it from your clone of TABenchmark: pip install ./conformance",
+    )
 
 
 def _show_version(asked: bool) -> None:

@@ -23,6 +23,7 @@ class DataLevel(Component):
     version: ClassVar[int]  # Raise it whenever the same truth and stream give other data.
     provides: ClassVar[tuple[str, ...]]  # The inputs that it gives to models.
     stochastic: ClassVar[bool] = True
+    reveals: ClassVar[tuple[str, ...]] = ()  # Parts of the truth that it passes on as they are.
     truth_type: ClassVar[type[Truth]] = Truth
 
     @abstractmethod

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from tabench.arrays import Frozen
 from tabench.contracts.budget import Budget
 from tabench.contracts.component import Component
+from tabench.contracts.rng import RngBundle
 from tabench.hashing import content_hash
 
 
@@ -50,6 +51,10 @@ class BaseScenario(Frozen, ABC):
     @abstractmethod
     def facts(self) -> dict[str, object]:
         """Return the sizes and settings that `tabench describe` shows."""
+
+    def relabelled(self, rng: RngBundle) -> Self | None:
+        """Return the same scenario with other ids and in another order, if this type can."""
+        return None
 
     @property
     def name(self) -> str:

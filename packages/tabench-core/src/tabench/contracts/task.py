@@ -127,6 +127,8 @@ class Task(Component):
     needs: ClassVar[tuple[str, ...]] = ()  # Inputs that the data levels must provide.
     outputs: ClassVar[tuple[str, ...]]  # A model must declare at least one of these.
     default_budget: ClassVar[Budget] = Budget(iterations=200)
+    # The most that a published solution may score; by default, the examples' least tolerance.
+    reference_tolerance: ClassVar[float | None] = None
 
     @abstractmethod
     def prepare(self, scenario: Any, context: TaskContext) -> Instance:
@@ -142,6 +144,14 @@ class Task(Component):
     def provides(self, levels: Sequence[DataLevel]) -> tuple[str, ...]:
         """Return the inputs that the problem offers to models."""
         return tuple(name for level in levels for name in level.provides)
+
+    def outputs_in(self, recorded: object) -> tuple[str, ...]:
+        """Return those of `outputs` that a recorded solution or witness holds."""
+        return self.outputs
+
+    def relabel(self, scenario: BaseScenario, rng: RngBundle) -> BaseScenario | None:
+        """Return the same problem under other ids, or None if the task's factors depend on them."""
+        return scenario.relabelled(rng)
 
     def require(self, scenario: BaseScenario) -> None:
         """Refuse a scenario of the wrong kind, then `check` it."""

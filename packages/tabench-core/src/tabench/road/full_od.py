@@ -13,6 +13,7 @@ class FullOd(DataLevel):
     version = 1
     provides = ("od_matrix",)
     stochastic = False
+    reveals = ("scenario.demand",)
 
     def observe(self, truth: Truth, rng: RngBundle) -> Mapping[str, object]:
         """Return the demand as it is."""

@@ -1,19 +1,21 @@
 """A road scenario: a network, its demand and how links are priced."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
 from tabench.arrays import Floats, read_only
+from tabench.contracts.rng import RngBundle
 from tabench.contracts.scenario import BaseScenario
 from tabench.errors import InputError
 from tabench.road.cost_table import cost_table
 from tabench.road.demand import Demand
 from tabench.road.network import Network
+from tabench.road.relabelling import relabel
 
 
 class CostConfig(BaseModel):
@@ -81,6 +83,13 @@ class Scenario(BaseScenario):
         from tabench.road.costs import total_integral
 
         return total_integral(self.cost_table, flows)
+
+    def relabelled(self, rng: RngBundle) -> Self | None:
+        """Shuffle nodes, zones and links, and give them ids that are text."""
+        if len(fields(self)) > len(fields(Scenario)):
+            return None  # A subclass's own fields may follow the old order.
+        network, demand = relabel(self.network, self.demand, rng.stream())
+        return replace(self, network=network, demand=demand)
 
     def content(self) -> dict[str, object]:
         """Return what is hashed."""

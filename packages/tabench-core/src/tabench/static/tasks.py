@@ -10,12 +10,14 @@ from tabench.contracts.level import Truth
 from tabench.contracts.scenario import ScenarioInfo
 from tabench.contracts.task import Example, Instance, Metric, Task, TaskContext
 from tabench.errors import InputError
+from tabench.paths.origin_flows import OriginFlows
 from tabench.paths.shortest_paths import ShortestPaths
 from tabench.road.demand import Demand
 from tabench.road.scenario import MarginalScenario, Scenario
 from tabench.static.certificate import METRICS, Certificate
 from tabench.static.examples import equilibrium_examples, optimum_examples
-from tabench.static.reference import install_reference, published_flows
+from tabench.static.outputs import PathFlows, Solution
+from tabench.static.reference import LOOSEST, install_reference, published_flows
 from tabench.static.scorer import FlowScorer, OptimumScorer
 
 S = TypeVar("S", bound=Scenario)
@@ -27,6 +29,15 @@ class _StaticTask(Task):
     default_levels = ("full-od",)
     needs = ("od_matrix",)
     outputs = ("link_flows", "origin_flows", "path_flows")
+    reference_tolerance = LOOSEST
+
+    def outputs_in(self, recorded: object) -> tuple[str, ...]:
+        """Routes add up to per-origin flows, and those to link flows."""
+        if isinstance(recorded, Solution):
+            recorded = recorded.origins
+        if isinstance(recorded, PathFlows):
+            return self.outputs
+        return self.outputs[: 2 if isinstance(recorded, OriginFlows) else 1]
 
     def check(self, scenario: Scenario) -> None:
         """Refuse a scenario with no trips, or with trips that have no route."""

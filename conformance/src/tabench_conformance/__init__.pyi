@@ -1,0 +1,13 @@
+from .check import Check as Check
+from .check import Failure as Failure
+from .check import Skip as Skip
+from .report import Result as Result
+from .subjects import DistributionSubject as DistributionSubject
+from .subjects import LevelSubject as LevelSubject
+from .subjects import ScenarioSubject as ScenarioSubject
+from .subjects import TaskSubject as TaskSubject
+from .suite import assert_conforms as assert_conforms
+from .suite import validate as validate
+from .trials import ModelSubject as ModelSubject
+from .trials import Run as Run
+from .trials import Trial as Trial

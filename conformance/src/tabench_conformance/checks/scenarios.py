@@ -1,0 +1,178 @@
+"""Checks of scenarios."""
+
+import multiprocessing
+import os
+import pickle
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+from tabench import (
+    Budget,
+    Cell,
+    ExcludedError,
+    Score,
+    Task,
+    UnavailableError,
+    hookimpl,
+    load_scenario,
+    load_task,
+    offline,
+    plugins,
+    run_cell,
+    skip_reason,
+    task_for,
+)
+
+from tabench_conformance.check import Failure, Skip, named_checks
+from tabench_conformance.contents import parts
+from tabench_conformance.subjects import ScenarioSubject, default_levels, prepare
+from tabench_conformance.trials import rank, verdict
+
+
+def builds(subject: ScenarioSubject) -> None:
+    """The source builds a scenario."""
+    try:
+        subject.scenario.facts()
+    except (Skip, UnavailableError, ExcludedError):
+        raise
+    except Exception:
+        subject.unbuilt = True
+        raise
+
+
+def stable_hash(subject: ScenarioSubject) -> Iterator[Failure]:
+    """The hash is the same in another process, and after the journey to a worker."""
+    scenario = subject.scenario
+    with subject.step("building the scenario in a second process"):
+        hashes = {
+            "built in another process": _second_process()
+            .submit(_hash, subject.target.name)
+            .result(),
+            "pickled and read back": pickle.loads(pickle.dumps(scenario)).hash,
+        }
+    for how, other in hashes.items():
+        if other != scenario.hash:
+            yield Failure(
+                f"the hash {scenario.hash[:12]} every time",
+                f"{how}, it has {other[:12]}",
+                "Make any seed a factor, sort sets, and keep times and paths out of content().",
+            )
+
+
+def frozen(subject: ScenarioSubject) -> Iterator[Failure]:
+    """No array of the scenario can be written to."""
+    for path, part in parts(subject.scenario, "scenario"):
+        if isinstance(part, np.ndarray) and part.flags.writeable:
+            yield Failure(
+                "read-only arrays, so that the hash stays true",
+                f"{path} can be written to",
+                "Pass it through tabench.read_only().",
+            )
+
+
+def units(subject: ScenarioSubject) -> Iterator[Failure]:
+    """It states its units, or has a defect that says why not."""
+    scenario = subject.scenario
+    stated = scenario.facts().get("units")
+    values = stated.values() if isinstance(stated, Mapping) else [stated]
+    excused = any("units" in defect.code for defect in scenario.info.defects)
+    if not excused and all(value in (None, "", "unknown") for value in values):
+        yield Failure(
+            "units in facts()['units']",
+            f"it has {stated}",
+            'Give them, as in Units(time="min"); "none" suits a toy. If the source states none, '
+            'add Defect("undocumented-units", ...) to its ScenarioInfo.',
+        )
+
+
+def citation(subject: ScenarioSubject) -> Iterator[Failure]:
+    """It says whom to cite."""
+    cited = subject.scenario.info.citations
+    if isinstance(cited, str) or not any(text.strip() for text in cited):
+        yield Failure(
+            "a tuple of citations in the scenario's info",
+            f"it has {cited!r}",
+            "Pass citations=(...,) to ScenarioInfo, from where they reach every manifest.",
+        )
+
+
+def reference(subject: ScenarioSubject) -> Iterator[Failure]:
+    """Each published solution certifies. A light scenario that has none is solved."""
+    scenario, scores = subject.scenario, {}
+    for name in plugins.installed("tasks"):
+        with subject.step(f"certifying its published solution of '{name}'"), _no_reference_solver():
+            if (published := subject.plugin.published(scenario, name)) is not None:
+                task = load_task(name)
+                scorer = prepare(task, scenario).scorer
+                score = scorer.score_final(scorer.accept(published))
+                scores[f"its published solution of '{name}'"] = task, score
+    for what, (task, score) in (scores or _solved(subject)).items():
+        value, limit = rank(task, score), _tolerance(task)
+        if value is None or not value <= limit:
+            yield Failure(
+                f"{task.ranking} of at most {limit:g} for {what}",
+                verdict(task, score),
+                "Check the order of the links, the cost settings and the units. If a solution is "
+                "only approximate, return None from published(), and the harness will solve it.",
+            )
+
+
+def _tolerance(task: Task) -> float:
+    given = task.reference_tolerance
+    return min(example.tolerance for example in task.examples()) if given is None else given
+
+
+def _solved(subject: ScenarioSubject) -> dict[str, tuple[Task, Score]]:
+    if not subject.plugin.light:
+        raise Skip("it publishes no solution, and only light scenarios are solved here.")
+    solver = plugins.hooks().hook.tabench_reference_solver()
+    if solver is None:
+        raise Skip("it publishes no solution, and no reference solver is installed.")
+    task = task_for(solver)
+    budget = Budget(iterations=1000, target_gap=_tolerance(task))
+    cell = Cell(subject.scenario, task, default_levels(task), solver, budget)
+    if skip_reason(cell):
+        raise Skip("it publishes no solution, and is not of the reference solver's kind.")
+    with subject.step("being solved by the reference solver"), _no_reference_solver():
+        outcome = run_cell(cell, prepare(task, subject.scenario))
+    last = outcome.checkpoints[-1].score if outcome.status == "ok" else None
+    return {"the reference solver's solution": (task, last or Score({}, "none", outcome.reason))}
+
+
+class _NoSolver:
+    @hookimpl(wrapper=True)
+    def tabench_reference_solver(self) -> Generator[None, object, None]:
+        yield
+
+
+@contextmanager
+def _no_reference_solver() -> Iterator[None]:
+    """Keep a task from solving a large network when it finds no reference that it can use."""
+    blocker = _NoSolver()
+    plugins.hooks().register(blocker)
+    try:
+        yield
+    finally:
+        plugins.hooks().unregister(blocker)
+
+
+@cache
+def _second_process() -> ProcessPoolExecutor:
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    # Another seed gives sets of strings another order.
+    seed = "1" if os.environ.get("PYTHONHASHSEED") != "1" else "2"
+    with patch.dict(os.environ, PYTHONHASHSEED=seed):
+        pool.submit(int)
+    return pool
+
+
+def _hash(spec: str) -> str:
+    with offline():  # The first process has fetched whatever it was allowed to.
+        return load_scenario(spec).hash
+
+
+CHECKS = named_checks("scenario", builds, stable_hash, frozen, units, citation, reference)

@@ -1,0 +1,192 @@
+"""What a check receives: the plugin, with the things that several checks need made once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import Distribution, distribution
+from typing import Any, ClassVar
+
+from tabench import (
+    BaseScenario,
+    Component,
+    DataLevel,
+    Example,
+    InputError,
+    Instance,
+    ScenarioSource,
+    Task,
+    TaskContext,
+    Truth,
+    load_level,
+    load_scenario,
+    load_source,
+    load_task,
+    plugin_class,
+    plugins,
+)
+
+from tabench_conformance.check import Skip
+from tabench_conformance.selection import Target
+
+
+class BadFactors(InputError):
+    """The factors that the user gave in brackets are wrong; the plugin is not."""
+
+
+class Subject:
+    """Something under test."""
+
+    def __init__(self, target: Target, *, timeout: float, fetch: bool, lost: str | None) -> None:
+        self.target, self.timeout, self.fetch = target, timeout, fetch
+        self.name = target.name.partition("[")[0]
+        self.lost = lost  # The check that hung or crashed. Later steps would only do so again.
+        self.left_out: list[str] = []  # What the present check could not look at, and why.
+        self.doing = "being checked"
+        self.announce: Callable[[str], None] = lambda _: None
+
+    @contextmanager
+    def step(self, doing: str) -> Iterator[None]:
+        """Give a block its own time limit, and the words for an error, hang or crash in it."""
+        if self.lost:
+            raise Skip(f"it hung or crashed in the check '{self.lost}'.")
+        outer, self.doing = self.doing, doing
+        self.announce(doing)
+        yield
+        self.doing = outer
+        self.announce(outer)
+
+
+class DistributionSubject(Subject):
+    """An installed distribution."""
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        """Its metadata."""
+        return distribution(self.name)
+
+
+class PluginSubject(Subject):
+    """Something that is chosen by name."""
+
+    group: ClassVar[plugins.Kind]
+    load: ClassVar[Callable[[str], Any]]
+
+    @cached_property
+    def cls(self) -> type[Component]:
+        """The class that the name stands for."""
+        try:
+            return plugin_class(self.group, self.name)
+        except InputError:
+            raise Skip("it does not load.") from None
+
+    @cached_property
+    def plugin(self) -> Any:
+        """The object with the given factors, and defaults for the others."""
+        required = [name for name, spec in self.cls.model_fields.items() if spec.is_required()]
+        given = self.target.name != self.name
+        if required and not given:
+            values = ",".join(f"{name}=..." for name in required)
+            raise Skip(
+                f"a factor has no default. Give it: tabench validate '{self.name}[{values}]'"
+            )
+        try:
+            return type(self).load(self.target.name)
+        except InputError as error:
+            raise BadFactors(error.cause, remedy=error.remedy) if given else error from None
+
+
+class TaskSubject(PluginSubject):
+    """A task, with its examples."""
+
+    group, load = "tasks", load_task
+    plugin: Task
+
+    @cached_property
+    def examples(self) -> list[tuple[Example, Instance]]:
+        """Each example with its problem and scorer."""
+        prepared = []
+        for example in self.plugin.examples():
+            with self.step(f"preparing the example '{example.name}'"):
+                prepared.append((example, prepare(self.plugin, example.scenario)))
+        if not prepared:
+            raise Skip("it has no examples.")
+        return prepared
+
+
+class ScenarioSubject(PluginSubject):
+    """A scenario's source, which is `plugin`, and what it builds."""
+
+    group, load = "scenarios", load_source
+    plugin: ScenarioSource
+    unbuilt = False
+
+    @cached_property
+    def scenario(self) -> BaseScenario:
+        """The scenario as `load_scenario` gives it."""
+        if self.unbuilt:
+            raise Skip("it does not build.")
+        _ = self.plugin
+        with self.step("building the scenario"):
+            return load_scenario(self.target.name)
+
+
+@dataclass(frozen=True)
+class _Onlooker(TaskContext):
+    truths: list[Truth] = field(default_factory=list)
+
+    def observe(self, truth: Truth) -> dict[str, object]:
+        self.truths.append(truth)
+        return super().observe(truth)
+
+
+class LevelSubject(PluginSubject):
+    """A data level, with truths that it can observe."""
+
+    group, load = "levels", load_level
+    plugin: DataLevel
+
+    @cached_property
+    def truths(self) -> dict[str, Truth]:
+        """By name, the truth of each example of the task that suits the level best."""
+        level = self.plugin
+        gives = set(getattr(level, "provides", ()))
+        tasks = [
+            t for t in working(load_task, "tasks") if issubclass(t.truth_type, level.truth_type)
+        ]
+        tasks.sort(
+            key=lambda t: (self.name not in t.default_levels, not gives & set(t.needs), not t.needs)
+        )
+        for task in tasks:
+            found = {}
+            for example in task.examples():
+                with self.step(f"preparing the example '{example.name}' of {type(task).__name__}"):
+                    context = _Onlooker(default_levels(task))
+                    task.prepare(example.scenario, context)
+                if context.truths:
+                    found[example.name] = context.truths[0]
+            if found:
+                return found
+        raise Skip(f"no installed task has an example with a {level.truth_type.__name__}.")
+
+
+def working(load: Callable[[str], Any], group: plugins.Kind) -> Iterator[Any]:
+    """Yield the installed plugins that load. The faults of the others are their own to report."""
+    for name in plugins.installed(group):
+        try:
+            yield load(name)
+        except InputError:
+            continue
+
+
+def default_levels(task: Task) -> tuple[DataLevel, ...]:
+    """Return the data levels that a task uses when none are chosen."""
+    return tuple(map(load_level, task.default_levels))
+
+
+def prepare(
+    task: Task, scenario: BaseScenario, levels: tuple[DataLevel, ...] | None = None
+) -> Instance:
+    """Return the problem and scorer of the first macroreplication."""
+    task.require(scenario)
+    return task.prepare(scenario, TaskContext(default_levels(task) if levels is None else levels))
