@@ -17,6 +17,13 @@ ORIGIN_FLOWS = "origin_flows.parquet"
 TOLLS = "tolls.csv"
 
 
+def read_solution(path: Path, scenario: Scenario) -> Solution:
+    """Read a flow file, or a run folder with its witness. `accept_flows` checks the result."""
+    flows = read_link_flows(path / LINK_FLOWS if path.is_dir() else path, scenario)
+    has_witness = path.is_dir() and (path / ORIGIN_FLOWS).exists()
+    return Solution(flows, read_origin_flows(path / ORIGIN_FLOWS) if has_witness else None)
+
+
 class FlowScorer(Scorer):
     """Scores link flows as a user equilibrium."""
 
@@ -49,10 +56,7 @@ class FlowScorer(Scorer):
 
     def read(self, path: Path) -> Solution:
         """Read a flow file, or a run folder with its witness."""
-        flows = read_link_flows(path / LINK_FLOWS if path.is_dir() else path, self.scenario)
-        has_witness = path.is_dir() and (path / ORIGIN_FLOWS).exists()
-        witness = read_origin_flows(path / ORIGIN_FLOWS) if has_witness else None
-        return self.accept(Solution(flows, witness))
+        return self.accept(read_solution(path, self.scenario))
 
     def provenance(self) -> Mapping[str, object]:
         """Say what the reference is."""
