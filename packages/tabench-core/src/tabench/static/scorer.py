@@ -11,6 +11,7 @@ from tabench.static.certificate import Certificate, Reference
 from tabench.static.flow_files import read_link_flows, write_link_flows, write_link_table
 from tabench.static.origin_files import read_origin_flows, write_origin_flows
 from tabench.static.outputs import Solution, accept_flows, accept_witness
+from tabench.static.proportionality import route_metrics
 
 LINK_FLOWS = "link_flows.csv"
 ORIGIN_FLOWS = "origin_flows.parquet"
@@ -27,8 +28,9 @@ def read_solution(path: Path, scenario: Scenario) -> Solution:
 class FlowScorer(Scorer):
     """Scores link flows as a user equilibrium."""
 
-    def __init__(self, certificate: Certificate) -> None:
+    def __init__(self, certificate: Certificate, *, routes: bool = False) -> None:
         self.certificate = certificate
+        self._routes = routes  # Whether a final state's witness is scored by `ROUTE_METRICS`.
         self.scenario = certificate.scenario  # With the costs that travellers experience.
 
     def accept(self, output: object) -> Solution:
@@ -45,7 +47,11 @@ class FlowScorer(Scorer):
 
     def score_final(self, output: Solution) -> Score:
         """Certify the flows, and on a small network search for a witness if there is none."""
-        return self._extend(self.certificate.score(output, search=True), output)
+        score = self._extend(self.certificate.score(output, search=True), output)
+        if not self._routes or score.reason or output.origins is None:
+            return score
+        routes = route_metrics(self.certificate.scenario, output.flows, output.origins)
+        return replace(score, metrics={**score.metrics, **routes})
 
     def write(self, output: Solution, folder: Path) -> None:
         """Write the link flows, and the per-origin flows if there are any."""
@@ -79,7 +85,7 @@ class OptimumScorer(FlowScorer):
         scenario: Scenario,
         equilibrium: Reference | None,
     ) -> None:
-        super().__init__(certificate)
+        super().__init__(certificate, routes=True)
         self.scenario = scenario
         self._equilibrium = equilibrium
 

@@ -17,6 +17,7 @@ from tabench.road.scenario import MarginalScenario, Scenario
 from tabench.static.certificate import METRICS, Certificate
 from tabench.static.examples import equilibrium_examples, optimum_examples
 from tabench.static.outputs import PathFlows, Solution
+from tabench.static.proportionality import ROUTE_METRICS
 from tabench.static.reference import LOOSEST, install_reference, published_flows
 from tabench.static.scorer import FlowScorer, OptimumScorer
 
@@ -54,7 +55,7 @@ class UserEquilibriumTask(_StaticTask):
     """Find link flows at which no traveller has a cheaper route (Wardrop's first principle)."""
 
     paradigm = "static_ue"
-    metrics = METRICS
+    metrics = (*METRICS, *ROUTE_METRICS)
     citations = (
         "Beckmann, M., McGuire, C. B. & Winsten, C. B. (1956). Studies in the Economics of "
         "Transportation. Yale University Press.",
@@ -62,7 +63,7 @@ class UserEquilibriumTask(_StaticTask):
 
     def prepare(self, scenario: Scenario, context: TaskContext) -> Instance:
         """Give the model the scenario with the observed demand, and score it on the true one."""
-        scorer = FlowScorer(_certificate(scenario, published_flows(scenario, "ue")))
+        scorer = FlowScorer(_certificate(scenario, published_flows(scenario, "ue")), routes=True)
         return Instance(_observed(scenario, context), scorer)
 
     def examples(self) -> Sequence[Example]:
@@ -76,6 +77,7 @@ class SystemOptimumTask(_StaticTask):
     paradigm = "static_so"
     metrics = (
         *METRICS,
+        *ROUTE_METRICS,
         Metric("price_of_anarchy", "The equilibrium's total cost over this one.", headline=True),
         Metric("toll_revenue", "The sum of flow times first-best toll, in units of cost."),
     )
