@@ -1,7 +1,7 @@
 """Short vectors of float64 for kernels, which LLVM keeps in registers on any processor.
 
 A kernel works on `LANES` origins at once: row r of an array [row, LANES] is one vector. Vectors
-add, subtract and multiply with each other and with floats. `<` and `<=` give a *mask*, an integer
+do arithmetic with each other and with floats. `<`, `<=` and `>` give a *mask*, an integer
 whose bit k holds the answer for lane k. Python cannot call these functions; only kernels can.
 """
 
@@ -202,6 +202,7 @@ for _function, _instruction in (
     (operator.sub, "fsub"),
     (operator.isub, "fsub"),
     (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
     (operator.lt, "<"),
     (operator.le, "<="),
     (operator.gt, ">"),

@@ -1,11 +1,14 @@
-"""Threads for kernels, which release the GIL. Work is split so that results never depend on them."""
+"""Threads for kernels, which release the GIL. Results never depend on their number."""
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 
@@ -30,14 +33,14 @@ def use_threads(count: int) -> Iterator[None]:
         _threads.reset(token)
 
 
-def in_parallel(work: Callable[[int], object], count: int) -> None:
-    """Call `work(0)` to `work(count - 1)` at the same time, and wait for all of them."""
+def in_parallel(work: Callable[[int], T], count: int) -> list[T]:
+    """Call `work(0)` to `work(count - 1)` at the same time, and return their results."""
     others = [_pool(os.getpid(), count - 1).submit(work, index) for index in range(1, count)]
     try:
-        work(0)
-    finally:
-        for other in others:
-            other.result()
+        return [work(0), *(other.result() for other in others)]
+    except BaseException:
+        wait(others)
+        raise
 
 
 @cache

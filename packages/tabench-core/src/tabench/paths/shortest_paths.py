@@ -1,10 +1,10 @@
 """The public, metered face of the hierarchy."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,7 +105,7 @@ class ShortestPaths:
     def origin_loads(self, costs: ArrayLike) -> OriginFlows:
         """Return all-or-nothing flows by origin. Ties may fall otherwise than in `all_or_nothing`."""
         self.set_costs(costs)
-        blocks = [self.load(batch, self.forest(batch)) for batch in range(len(self.batches.zone))]
+        blocks = [self.load(*grown) for grown in self.forests(range(len(self.batches.zone)))]
         return OriginFlows.from_batches(self._network.n_zones, self.batches.zone, blocks)
 
     def set_costs(self, costs: ArrayLike) -> None:
@@ -113,13 +113,16 @@ class ShortestPaths:
         self._tree_costs = self._customise(costs, self._all_targets).copy()
 
     def forest(self, batch: int) -> Forest:
-        """Return the trees of one of `batches`, for kernels. The next search overwrites the labels."""
-        if self._tree_costs is None:
-            raise ValueError("call set_costs before forest")
-        roots, scratch = self.batches.root[batch], self._scratch(1)[0]
-        self._charge(int(np.count_nonzero(roots >= 0)))
-        sweep.search(self.graph, self._weights, self._tree_costs, roots, scratch)
-        return self._grow(self._tree_costs, roots, scratch)
+        """Return the trees of one of `batches`, for kernels. The next search reuses the labels."""
+        return next(self.forests([batch]))[1]
+
+    def forests(self, batches: Sequence[int]) -> Iterator[tuple[int, Forest]]:
+        """Yield these batches with their trees, each valid until the next. Threads work ahead."""
+        workspaces = self._scratch(len(batches))
+        for start in range(0, len(batches), len(workspaces)):
+            chosen = batches[start : start + len(workspaces)]
+            self._charge(int(np.count_nonzero(self.batches.root[list(chosen)] >= 0)))
+            yield from in_parallel(partial(self._forest, chosen, workspaces), len(chosen))
 
     def load(self, batch: int, forest: Forest) -> tuple[Ints, Floats]:
         """Load a batch's trips on its forest. Return the links that carry any, and their flows [row, lane]."""
@@ -202,6 +205,15 @@ class ShortestPaths:
                 use(rows, roots, workspaces[thread])
 
         in_parallel(work, len(workspaces))
+
+    def _forest(
+        self, batches: Sequence[int], workspaces: list[sweep.Workspace], thread: int
+    ) -> tuple[int, Forest]:
+        if self._tree_costs is None:
+            raise ValueError("call set_costs before forest")
+        roots, scratch = self.batches.root[batches[thread]], workspaces[thread]
+        sweep.search(self.graph, self._weights, self._tree_costs, roots, scratch)
+        return batches[thread], self._grow(self._tree_costs, roots, scratch)
 
     def _grow(self, costs: Floats, roots: Ints, scratch: sweep.Workspace) -> Forest:
         nodes = self._network.n_nodes

@@ -1,0 +1,1 @@
+"""Traffic assignment by paired alternative segments."""
