@@ -115,7 +115,7 @@ def _keep_arcs(h: Hierarchy, w: Weights) -> None:
 
 
 @bare_kernel
-def unpack(via: Floats, on_arcs: Ints, on_links: Ints) -> None:
+def unpack(via: Floats, on_arcs: Floats, on_links: Floats) -> None:
     """Move the flows [arc] of shortcuts down to their halves, and so to the links."""
     for arc in range(on_arcs.size - 1, -1, -1):
         flow = on_arcs[arc]

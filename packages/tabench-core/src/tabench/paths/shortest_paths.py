@@ -72,8 +72,10 @@ class ShortestPaths:
         for other in others:
             np.add(first.on_arcs, other.on_arcs, out=first.on_arcs)
             np.add(first.on_links, other.on_links, out=first.on_links)
-        unpack(self._weights.via, first.on_arcs, first.on_links)
-        return first.on_links / quanta
+        # In floats, since a route may cross a link of a free cycle often enough to overflow.
+        flows = first.on_links / quanta
+        unpack(self._weights.via, first.on_arcs / quanta, flows)
+        return flows
 
     def skims(self, costs: ArrayLike, origins: ArrayLike | None = None) -> Floats:
         """Return least costs [origin, zone]: 0 within a zone, inf where there is no route."""
