@@ -11,6 +11,7 @@ from tabench import (
     Scenario,
     ShortestPaths,
     Solution,
+    acyclic,
     link_state,
     reprice,
 )
@@ -47,7 +48,7 @@ class Assignment:
             np.zeros(self._n_zones + 1, np.int64), np.empty(0, np.int32), np.empty(0)
         )
         if start and start.origins:
-            warm = start.origins
+            warm = acyclic(network, start.origins)
         arrays = warm.start, warm.link, warm.flow
         for batch in range(len(paths.batches.zone)):
             if not (batch and start):

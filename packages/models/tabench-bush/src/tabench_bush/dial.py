@@ -12,7 +12,7 @@ _RESIDUE = 2.0**-44
 
 @bare_kernel
 def _label(k: Knots, lane: int, costs: Floats, floor: float, labels: Floats, lists: Ints) -> int:
-    """Find each node's cheapest and dearest used arc. List and count the nodes where they differ."""
+    """Find each node's cheapest and dearest used arc. List and count those where they differ."""
     low, high, cheap, dear, uneven = labels[0], labels[1], lists[0], lists[1], lists[2]
     first, count = k.first[k.start[lane] : k.start[lane + 1] + 1], 0
     for node in range(first.size - 1):

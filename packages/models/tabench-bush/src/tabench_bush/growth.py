@@ -16,7 +16,7 @@ _CLEARLY = 1 - 2.0**-50
 def _prune(
     g: Graph, costs: Floats, old: Bushes, lane: int, root: int, labels: Floats, d: Draft
 ) -> int:
-    """Draft each vertex's used links, and its cheapest from any earlier vertex. Count the vertices."""
+    """Draft each vertex's used links, and its cheapest from an earlier one. Count the vertices."""
     leaving, dearest, inflow = labels[LEAVING], labels[DEAREST], labels[INFLOW]
     for vertex in range(leaving.size):
         labels[CHEAPEST, vertex], leaving[vertex] = 0.0, np.inf

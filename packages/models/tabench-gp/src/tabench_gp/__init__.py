@@ -35,10 +35,10 @@ class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):
     )
 
     passes: int = Field(
-        default=20, ge=0, description="The most extra passes over the routes in an iteration."
+        default=100, ge=0, description="The most extra passes over the routes in an iteration."
     )
     tolerance: float = Field(
-        default=0.1,
+        default=0.5,
         ge=0,
         description="Extra passes leave differences in cost below this many average excess costs.",
     )
@@ -49,13 +49,13 @@ class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):
         """Record the first load, and then the flows after each round of new routes and shifts."""
         paths = ShortestPaths(scenario, trace)
         assignment = Assignment(scenario, paths, trace.warm_start)
-        state, excess = assignment.state, 0.0
+        state, aec = assignment.state, 0.0
         for k in trace.iterations():
             if k > 1:
-                floor = self.tolerance * max(excess, 0.0) / scenario.demand.interzonal_total
-                assignment.improve(self.passes, floor)
+                assignment.improve(self.passes, self.tolerance * aec)
             total = float((state.flow * state.cost).sum())
             excess = total - paths.least_cost(state.cost)
             gap = excess / total if total else 0.0
+            aec = excess / scenario.demand.interzonal_total if excess > 0 else 0.0
             trace.record(LinkFlows(state.flow), gap=gap, witness=assignment.origin_flows)
         return trace.result()

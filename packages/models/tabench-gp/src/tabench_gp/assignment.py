@@ -1,11 +1,24 @@
 """All the routes of a run, with the link flows that they add up to."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
-from tabench import OriginFlows, Scenario, ShortestPaths, Solution, link_state, reprice
+from tabench import (
+    Floats,
+    OriginFlows,
+    Scenario,
+    ShortestPaths,
+    Solution,
+    acyclic,
+    link_state,
+    reprice,
+)
 from tabench.simd import LANES
 
 from tabench_gp.projection import find_choices, project
 from tabench_gp.routes import Routes, add_up, empty_routes, list_trees, renew
+from tabench_gp.warm_start import decompose
 
 # Pairs at rest are looked at again in every so many passes.
 _REVISIT = 4
@@ -28,18 +41,22 @@ class Assignment:
         self.state = state = link_state(scenario, flows)
         state.flow.fill(0.0)
         costs = state.cost.copy() if start else state.cost
+        warm = start and start.origins and acyclic(network, start.origins)
         for batch in range(len(batches.zone)):
             trips = batches.trips[batches.first[batch] : batches.first[batch + 1]]
             self._lane_first.append(np.append(0, np.cumsum(np.count_nonzero(trips, axis=0))))
             pairs = self._lane_first[-1][-1]
-            self._routes.append(empty_routes(pairs, 0, self._room[:0]))
+            if warm:
+                self._routes.append(self._decompose(batch, pairs, warm))
+            else:
+                self._routes.append(empty_routes(pairs, 0, self._room[:0]))
             add_up(self._renew(batch, costs), 0, pairs, state.flow)
             reprice(*state)
 
     def improve(self, passes: int, floor: float) -> None:
         """Give each pair its shortest route, then project until no difference is above `floor`."""
         state, all_choices = self.state, []
-        most = max(np.diff(routes.first).max() for routes in self._routes) + 1
+        most = max((np.diff(routes.first).max() for routes in self._routes), default=0) + 1
         scratch = np.empty(most), self._marks, self._via[:2]
         for batch in range(len(self._routes)):
             all_choices.append(
@@ -70,14 +87,23 @@ class Assignment:
             blocks.append((links, np.ascontiguousarray(flows.T[links])))
         return OriginFlows.from_batches(self._n_zones, self._paths.batches.zone, blocks)
 
-    def _renew(self, batch: int, costs) -> Routes:
+    def _renew(self, batch: int, costs: Floats) -> Routes:
         paths, old = self._paths, self._routes[batch]
         paths.set_costs(costs)
         forest, pairs = paths.forest(batch), old.first.size - 1
         list_trees(paths.graph, forest, self._via)
-        while True:
-            new = empty_routes(pairs, old.flow.size + pairs, self._room)
-            if renew(paths.graph, costs, forest, self._via, paths.batches, batch, old, new):
-                self._routes[batch] = new.trimmed()
-                return self._routes[batch]
+        fill = partial(renew, paths.graph, costs, forest, self._via, paths.batches, batch, old)
+        self._routes[batch] = self._build(fill, pairs, old.flow.size + pairs)
+        return self._routes[batch]
+
+    def _decompose(self, batch: int, pairs: int, warm: OriginFlows) -> Routes:
+        paths, left = self._paths, np.empty(self._marks.size)
+        arrays = warm.start, warm.link, warm.flow
+        fill = partial(decompose, paths.graph, paths.batches, batch, arrays, left)
+        return self._build(fill, pairs, pairs + LANES * left.size)
+
+    def _build(self, fill: Callable[[Routes], bool], pairs: int, most_routes: int) -> Routes:
+        """Return the routes that `fill` writes, with more room for their links until they fit."""
+        while not fill(routes := empty_routes(pairs, most_routes, self._room)):
             self._room = np.empty(2 * self._room.size, np.uint32)
+        return routes.trimmed()

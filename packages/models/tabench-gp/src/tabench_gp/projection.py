@@ -17,7 +17,7 @@ class Choices(NamedTuple):
 
 
 def find_choices(routes: Routes, room: Ints, marks: Ints) -> Choices:
-    """Return a batch's choices. `room` is scratch as long as its links, and `marks` [link] zeros."""
+    """Return a batch's choices. `room` (as long as its links) and `marks` (zeros) are scratch."""
     counts = np.diff(routes.first)
     source = np.flatnonzero(np.repeat(counts > 1, counts))
     counts = counts[counts > 1]
