@@ -11,15 +11,33 @@ from tabench.road.scenario import Scenario
 BALANCE = 1e-6  # At a node.
 NEGATIVE = 1e-9  # On a link.
 ROUNDING = 1e-3  # The most that rounding may excuse on a link.
+LARGEST = 1e3  # On a link. Larger flows could drown an imbalance in the rounding of their sums.
 
 
-def rounding_slack(flows: Floats, trips: float) -> float:
-    """Return how far each flow may be from its true value, judging by its decimals."""
+def rounding_slack(flows: Floats, trips: float) -> Floats:
+    """Return how far each flow [link] may be from its true value, judging by the digits of all."""
     sample = flows[:: max(1, flows.size // 64)]
-    for decimals in range(7):
-        if all((part.round(decimals) == part).all() for part in (sample, flows)):
-            return min(0.5 * 10.0**-decimals, ROUNDING * trips)
-    return 0.0
+    slack = np.zeros(flows.size)
+    for significant, choices in ((False, range(7)), (True, (6, 7))):
+        for digits in choices:
+            if all(_is_rounded(x, _last_place(x, digits, significant)) for x in (sample, flows)):
+                slack = np.maximum(slack, 0.5 * _last_place(flows, digits, significant))
+                break
+    return np.minimum(slack, ROUNDING * trips)
+
+
+def _last_place(flows: Floats, digits: int, significant: bool) -> Floats | float:
+    """Return the value of the last of this many decimals or significant digits."""
+    if significant:
+        return 10.0 ** (np.floor(np.log10(np.maximum(flows, 1e-290))) + 1 - digits)
+    return 10.0**-digits
+
+
+def _is_rounded(flows: Floats, place: Floats | float) -> bool:
+    rounded = (flows / place).round() * place
+    # Rounded values may since have been stored in single precision.
+    fits = (np.abs(rounded - flows) <= 1e-14 * flows) | (rounded.astype(np.float32) == flows)
+    return bool(fits.all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +47,6 @@ class LinkAudit:
     scenario: Scenario
     starting: Floats  # [node] Interzonal trips.
     ending: Floats  # [node]
-    degree: Floats  # [node] Links in and out.
 
     @classmethod
     def of(cls, scenario: Scenario) -> "LinkAudit":
@@ -38,27 +55,32 @@ class LinkAudit:
         starting, ending = np.zeros((2, network.n_nodes))
         starting[network.zone_nodes] = demand.productions
         ending[network.zone_nodes] = demand.attractions
-        degree = np.bincount(np.append(network.tail, network.head), minlength=network.n_nodes)
-        return cls(scenario, starting, ending, degree.astype(np.float64))
+        return cls(scenario, starting, ending)
 
     def sign(self, flows: Floats) -> str | None:
-        """Check that flows are finite and not negative."""
-        valid = np.isfinite(flows)
+        """Check that flows are finite, not negative, and not absurdly large."""
+        valid, trips = np.isfinite(flows), self.scenario.demand.interzonal_total
         if not valid.all():
             link = int(valid.argmin())
-        elif flows.min() < -NEGATIVE * self.scenario.demand.interzonal_total:
+        elif flows.min() < -NEGATIVE * trips:
             link = int(flows.argmin())
+        elif flows.max() > LARGEST * trips:
+            link = int(flows.argmax())
         else:
             return None
-        return f"{self.scenario.network.link_name(link)} has the flow {flows[link]:g}."
+        name = self.scenario.network.link_name(link)
+        return f"{name} has the flow {flows[link]:g}, where there are {trips:g} trips in all."
 
-    def balance(self, flows: Floats, slack: float) -> str | None:
-        """Check that every node passes on what it does not absorb, and that centroids pass nothing."""
+    def balance(self, flows: Floats, slack: Floats) -> str | None:
+        """Check that every node passes on what it does not absorb, and centroids pass nothing."""
         network = self.scenario.network
         arriving = np.bincount(network.head, flows, network.n_nodes) - self.ending
         leaving = np.bincount(network.tail, flows, network.n_nodes) - self.starting
         passing = np.minimum(arriving, leaving)
-        tolerance = BALANCE * self.scenario.demand.interzonal_total + slack * self.degree
+        tolerance = np.full(network.n_nodes, BALANCE * self.scenario.demand.interzonal_total)
+        if slack.any():
+            for ends in (network.tail, network.head):
+                tolerance += np.bincount(ends, slack, network.n_nodes)
         faults = (
             (np.abs(arriving - leaving), "is unbalanced by {:.6g} vehicles"),
             (-passing, "has {:.6g} fewer vehicles than the trips that start or end there"),

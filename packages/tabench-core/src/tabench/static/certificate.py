@@ -15,11 +15,16 @@ from tabench.static.witness import audit_origins, is_searchable, search_witness
 
 METRICS = (
     Metric("feasible", "1 if the flows passed the audit, else 0."),
-    Metric("relative_gap", "(excess + max(0, U - B)) / TSTT.", headline=True),
+    Metric(
+        "relative_gap",
+        "The cost above that of the cheapest routes, plus any amount by which the objective is "
+        "below the reference's, over the total cost.",
+        headline=True,
+    ),
     Metric("aec", "Average excess cost: the same numerator over the interzonal trips."),
     Metric("beckmann", "Beckmann's objective."),
     Metric("tstt", "Total generalised cost.", headline=True),
-    Metric("dual_gap", "(U - B + excess) / the reference's TSTT; defined for any flows."),
+    Metric("dual_gap", "The optimum less the flows' lower bound, over the reference's total cost."),
     Metric("flow_rmse", "Root mean square difference from the reference flows."),
     Metric("flow_nrmse", "The same over the mean reference flow.", headline=True),
 )
@@ -93,7 +98,7 @@ class Certificate:
             metrics["dual_gap"] = _ratio(abs(shortfall + excess), reference.tstt)
 
         slack = rounding_slack(flows, trips)
-        tolerance = BALANCE * sptt + slack * float(costs.sum())
+        tolerance = BALANCE * sptt + float((slack * costs).sum())
         reason = reason or self._audit.balance(flows, slack)
         if reason is None and (-excess > tolerance or metrics["relative_gap"] == math.inf):
             reason = (

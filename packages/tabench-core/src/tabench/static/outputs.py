@@ -46,7 +46,7 @@ class Solution:
 def accept_flows(network: Network, output: object) -> Solution:
     """Copy a model's output, or raise `ModelError` if it has the wrong type or shape."""
     if isinstance(output, Solution):
-        witness = output.origins and accept_witness(network, output.origins)
+        witness = None if output.origins is None else accept_witness(network, output.origins)
         return Solution(accept_flows(network, output.flows).flows, witness)
     if isinstance(output, OriginFlows | PathFlows):
         origins = accept_witness(network, output)
@@ -100,7 +100,8 @@ def _by_origin(network: Network, start: Ints, link: Ints, flow: Floats) -> Origi
         route = int(np.searchsorted(start, joined.argmin(), side="right")) - 1
         raise ModelError(f"the links of its route {route} do not join.")
     routes = csr_array((np.ones(link.size), link, start), (flow.size, network.n_links))
-    sums = csr_array((flow, (origin, np.arange(flow.size))), (network.n_zones, flow.size)) @ routes
+    owners = csr_array((flow, (origin, np.arange(flow.size))), (network.n_zones, flow.size))
+    sums = csr_array(owners @ routes)
     return OriginFlows(sums.indptr.astype(np.int64), sums.indices.astype(np.int32), sums.data)
 
 

@@ -1,4 +1,4 @@
-"""Where a reference solution comes from: the scenario's source, the cache, or one witnessed solve."""
+"""Where a reference comes from: the scenario's source, the cache, or one witnessed solve."""
 
 import copy
 import logging
@@ -31,7 +31,7 @@ _log = logging.getLogger("tabench")
 
 
 def published_flows(scenario: BaseScenario, task: str) -> object | None:
-    """Return the solution that the scenario's source offers, unless the scenario has been changed."""
+    """Return the solution that the scenario's source offers, unless the scenario was changed."""
     source, built = scenario.info.built_by or (None, None)
     return (
         load_source(source).published(scenario, task) if source and built == scenario.hash else None
@@ -39,7 +39,7 @@ def published_flows(scenario: BaseScenario, task: str) -> object | None:
 
 
 def install_reference(certificate: Certificate, published: object | None) -> None:
-    """Give the certificate a reference, if there is any way to get one. Every one is certified first."""
+    """Give the certificate a certified reference, if there is any way to get one."""
     scenario = certificate.scenario
     if published is not None:
         flows = accept_flows(scenario.network, published).flows
@@ -74,7 +74,7 @@ def _cached(certificate: Certificate, path: Path) -> Floats | None:
         flows: Floats = np.load(path)
     except (OSError, ValueError, EOFError):
         return None
-    fits = flows.shape == (certificate.scenario.network.n_links,)
+    fits = flows.shape == (certificate.scenario.network.n_links,) and flows.dtype.kind == "f"
     return flows if fits and _is_tight(certificate, flows) else None
 
 
@@ -83,10 +83,14 @@ def _solve(certificate: Certificate, solver: TrafficAssignmentModel) -> Floats |
     if scenario.network.n_links > 10_000:
         _log.info("Solving %s to a gap of %g for its reference, once.", scenario.name, TARGET)
     trace = Trace(FlowScorer(certificate), "relative_gap", _BUDGET)
-    with suppress(RunEnded):
-        solver.solve(copy.deepcopy(scenario), _BUDGET, RngBundle.from_seed(), trace)
-    solution: Solution = trace.finish()
-    score = trace.checkpoints[-1].score
+    try:
+        with suppress(RunEnded):
+            solver.solve(copy.deepcopy(scenario), _BUDGET, RngBundle.from_seed(), trace)
+        solution: Solution = trace.finish()
+    except Exception as error:  # A plugin's fault lowers the evidence, and ends no other run.
+        _log.warning("The reference solver failed on %s: %r", scenario.name, error)
+        return None
+    score = trace.checkpoints[-1].score if trace.checkpoints else None
     if score and score.evidence == "witnessed" and _is_tight(certificate, solution.flows):
         return solution.flows
     _log.warning("The reference solver did not converge on %s; it has no reference.", scenario.name)

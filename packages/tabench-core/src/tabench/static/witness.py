@@ -13,14 +13,16 @@ MAX_LP_VARIABLES = 5_000
 
 
 def audit_origins(
-    scenario: Scenario, flows: Floats, slack: float, origins: OriginFlows
+    scenario: Scenario, flows: Floats, slack: Floats, origins: OriginFlows
 ) -> str | None:
     """Check that each origin's flows carry its trips, and that together they are the link flows."""
     network, demand = scenario.network, scenario.demand
     tolerance = BALANCE * demand.interzonal_total
-    valid = (origins.flow >= -NEGATIVE * demand.interzonal_total) & (origins.flow < np.inf)
-    if not valid.all():
-        entry = int(valid.argmin())
+    finite = np.isfinite(origins.flow)
+    # Negative entries count together, since a link may have any number of them.
+    negative = -origins.flow.sum(where=origins.flow < 0)
+    if not finite.all() or negative > NEGATIVE * demand.interzonal_total:
+        entry = int(origins.flow.argmin() if finite.all() else finite.argmin())
         link_name = network.link_name(origins.link[entry])
         return f"the witness has the flow {origins.flow[entry]:g} on {link_name}."
 
@@ -42,8 +44,8 @@ def audit_origins(
             f"the flows from zone {network.zone_ids[origin]} are off by {error[origin]:.6g} "
             f"vehicles at node {network.node_ids[worst[origin]]}."
         )
-    link = int(np.abs(summed - flows).argmax())
-    if abs(summed[link] - flows[link]) > tolerance + slack:
+    link = int((np.abs(summed - flows) - slack).argmax())
+    if not abs(summed[link] - flows[link]) <= tolerance + slack[link]:
         return (
             f"{network.link_name(link)} has the flow {flows[link]:.6g}, "
             f"but its witness adds up to {summed[link]:.6g}."
@@ -93,7 +95,7 @@ def is_searchable(scenario: Scenario) -> bool:
     return bool(origins == 1 or origins * scenario.network.n_links <= MAX_LP_VARIABLES)
 
 
-def search_witness(scenario: Scenario, flows: Floats, slack: float) -> str | None:
+def search_witness(scenario: Scenario, flows: Floats, slack: Floats) -> str | None:
     """Route the demand within balanced link flows, by a multi-commodity linear programme."""
     network, demand = scenario.network, scenario.demand
     origins = np.flatnonzero(demand.productions)
@@ -117,7 +119,7 @@ def search_witness(scenario: Scenario, flows: Floats, slack: float) -> str | Non
     conserve = sparse.kron(sparse.eye_array(origins.size), incidence)
     share = sparse.kron(np.ones((1, origins.size)), sparse.eye_array(m))
     upper = np.append(np.where(allowed, np.inf, 0.0), np.inf)
-    result = linprog(
+    result = linprog(  # type: ignore[call-overload]  # The stubs leave out sparse matrices.
         np.append(np.zeros(allowed.size), 1.0),
         A_ub=sparse.hstack([share, sparse.coo_array(np.full((m, 1), -1.0))]),
         b_ub=(flows + slack) / total + BALANCE / 2,
