@@ -30,9 +30,9 @@ class FrankWolfe(WhiteBoxMixin, TrafficAssignmentModel):
         paradigm="static_ue", also_solves=("static_so",), provides_gap=True, warm_start=True
     )
     citations = (
-        "LeBlanc, L. J., Morlok, E. K. & Pierskalla, W. P. (1975). An efficient approach to solving "
-        "the road network equilibrium traffic assignment problem. Transportation Research 9(5), "
-        "309-318.",
+        "LeBlanc, L. J., Morlok, E. K. & Pierskalla, W. P. (1975). An efficient approach to "
+        "solving the road network equilibrium traffic assignment problem. Transportation Research "
+        "9(5), 309-318.",
     )
     memory: ClassVar[int] = 0  # How many earlier directions each new one is conjugate to.
 
@@ -64,8 +64,8 @@ class ConjugateFrankWolfe(FrankWolfe):
 
     citations = (
         "Mitradjieva, M. & Lindberg, P. O. (2013). The stiff is moving: conjugate direction "
-        "Frank-Wolfe methods with applications to traffic assignment. Transportation Science 47(2), "
-        "280-293.",
+        "Frank-Wolfe methods with applications to traffic assignment. Transportation Science "
+        "47(2), 280-293.",
     )
     memory = 1
 

@@ -19,19 +19,15 @@ def step_towards(
     if descent >= 0:
         return 0.0
 
-    step, derivative, low, high = (
-        0.0,
-        descent,
-        0.0,
-        2.0,
-    )  # `high` is above 1 until a step overshoots.
-    last_move = 2.0
+    step, derivative, last_move = 0.0, descent, 2.0
+    low, high = 0.0, 2.0  # `high` is above 1 until a step overshoots.
     for _ in range(100):
         trial = min(step - derivative / curvature, 1.0)
         # On a steep power Newton creeps back from an overshoot, and halving is quicker.
         if not low < trial < high or (high <= 1 and abs(trial - step) > 0.5 * last_move):
             trial = 0.5 * (low + min(high, 1.0))
-        elif step > 0 and abs(trial - step) <= _CLOSE * step:
+        # Close is relative to both ends, since a link that empties there can have a huge slope.
+        elif abs(trial - step) <= _CLOSE * min(step, 1 - step):
             step = trial
             break
         step, last_move, derivative, curvature = trial, abs(trial - step), descent, 0.0
