@@ -17,7 +17,8 @@ def read_only(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]
     """Return the values in immutable memory, which `setflags(write=True)` cannot unlock."""
     array = np.asarray(values, dtype=dtype)
     owner: object = array
-    while isinstance(owner, np.ndarray):
+    # An unpickled array can be writeable although bytes own its memory.
+    while isinstance(owner, np.ndarray) and not owner.flags.writeable:
         owner = owner.base
     if isinstance(owner, bytes) and array.flags.c_contiguous:
         return array.view()

@@ -2,7 +2,7 @@
 
 import logging
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated
 
 import typer
@@ -25,21 +25,27 @@ def list_plugins(
         raise InputError(
             f"there is no kind '{kind}'.", remedy=f"Kinds: {', '.join(plugins.KINDS)}."
         )
+    if task and kinds != ["models"]:
+        raise InputError(
+            f"--task chooses among models, not {kinds[0]}.",
+            remedy="Leave it out, or write: tabench list models --task NAME",
+        )
+    can_run = _runs_task(task) if task else None
     rows = [
         {"name": name, "kind": each[:-1], "distribution": plugins.provider(entry)}
         | ({"fault": fault} if (fault := plugins.fault(entry)) else {})
         for each in kinds
         for name, entries in plugins.installed(each).items()
         for entry in entries
-        if task is None or each != "models" or _can_run(name, task)
+        if can_run is None or can_run(name)
     ]
     if as_json:
         print_json(rows)
     elif rows:
-        headings = list(max(rows, key=len))
+        headings = list(dict.fromkeys(key for row in rows for key in row))
         print_table(headings, [[row.get(heading, "") for heading in headings] for row in rows])
     else:
-        print(f"No {kinds[0]} are installed.")
+        print("No installed model can run this task." if task else f"No {kinds[0]} are installed.")
 
 
 def describe(
@@ -64,22 +70,30 @@ def fetch(scenarios: Annotated[list[str], typer.Argument(help="Names of scenario
     from tabench.loading import load_source
 
     sources = {name: load_source(name) for given in scenarios for name in split_list(given)}
+    if not sources:
+        raise InputError("no scenario is named.", remedy="See them all: tabench list scenarios")
     for name, source in sources.items():
         source.fetch()
-        print(f"{name} is ready in {cache_dir()}")
+        state = "needs no download" if source.light else f"is ready in {cache_dir()}"
+        print(f"{name} {state}")
 
 
-def _can_run(model: str, task: str) -> bool:
+def _runs_task(task: str) -> Callable[[str], bool]:
     from tabench.harness.plan import mismatch
     from tabench.loading import load_level, load_model, load_task
 
     chosen = load_task(task)
-    try:
-        declared = load_model(model).declaration()
-    except InputError as error:
-        logging.getLogger("tabench").warning("%s", error.cause)
-        return False
-    return mismatch(declared, chosen, [*map(load_level, chosen.default_levels)]) is None
+    levels = [*map(load_level, chosen.default_levels)]
+
+    def can_run(model: str) -> bool:
+        try:
+            declared = load_model(model).declaration()
+        except InputError as error:
+            logging.getLogger("tabench").warning("%s", error.cause)
+            return False
+        return mismatch(declared, chosen, levels) is None
+
+    return can_run
 
 
 def _outline(facts: Mapping[str, object], indent: str = "") -> list[str]:

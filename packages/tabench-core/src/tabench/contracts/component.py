@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.json_schema import GenerateJsonSchema
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,14 @@ class FactorSpec:
     schema: dict[str, Any]
 
 
+class _LenientSchema(GenerateJsonSchema):
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {}  # A field that is not a factor may hold anything, such as a function.
+
+
 class _Factors:
     def __get__(self, instance: object, owner: type[BaseModel]) -> dict[str, FactorSpec]:
-        schemas = owner.model_json_schema()["properties"]
+        schemas = owner.model_json_schema(schema_generator=_LenientSchema)["properties"]
         return {
             name: FactorSpec(
                 None if field.is_required() else field.get_default(call_default_factory=True),

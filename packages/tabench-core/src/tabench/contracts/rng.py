@@ -14,7 +14,7 @@ Purpose = Literal["model", "observation", "evaluation", "bootstrap"]
 class RngBundle:
     """The Philox streams of one purpose in one macroreplication.
 
-    It holds a one-way hash of the root seed, so the streams of other purposes do not follow from it.
+    It holds a one-way hash of the root seed, so other purposes' streams do not follow from it.
     """
 
     key: str = field(repr=False)

@@ -99,7 +99,7 @@ class TaskContext:
 class Example:
     """A tiny known answer, with wrong outputs that the task's scorer must not reward.
 
-    The ranking metric of `good` is at most `tolerance`. Each of `bad` is refused or scores above it.
+    The ranking metric of `good` is at most `tolerance`. Each of `bad` is refused or is above it.
     A model that declares that it converges gets within `tolerance` on `budget`.
     """
 
@@ -150,7 +150,7 @@ class Task(Component):
         return self.outputs
 
     def relabel(self, scenario: BaseScenario, rng: RngBundle) -> BaseScenario | None:
-        """Return the same problem under other ids, or None if the task's factors depend on them."""
+        """Return the scenario under other ids, or None if the task's factors depend on them."""
         return scenario.relabelled(rng)
 
     def require(self, scenario: BaseScenario) -> None:

@@ -98,8 +98,8 @@ class Trace:
         """Record the current solution. The harness copies it, so the model may go on changing it.
 
         `gap` is the model's own value of the ranking metric. `witness` returns the proof of this
-        solution, such as per-origin flows. It is called off the clock, and only for a state on which
-        the run may end, so change nothing between the last `record` and the end of `solve`.
+        solution, such as per-origin flows. It is called off the clock, and only for a state on
+        which the run may end, so change nothing between the last `record` and the end of `solve`.
         """
         with untimed:
             if self.stop == "target_gap":
@@ -111,7 +111,8 @@ class Trace:
             state = self._state = _State(Checkpoint(work), self._scorer.accept(output), witness)
             self._records += 1
             self._largest_step = max(self._largest_step, self._share(work) - before)
-            if self._share(work) + 3 * self._largest_step >= 1:
+            last = work["iterations"] >= self._limits.get("iterations", math.inf)
+            if last or self._share(work) + 3 * self._largest_step >= 1:
                 self._collect_witness(state)  # The next state may come too late to count.
             if self._records >= self._next_scheduled:
                 self._next_scheduled = math.ceil(self._records * SCHEDULE_RATIO)
@@ -122,7 +123,7 @@ class Trace:
                 self._on_record(self)
 
     def report(self, gap: float) -> None:
-        """Give the model's own gap for the state that it recorded last, and has not changed since."""
+        """Give the model's own gap for the state that it recorded last and has not changed."""
         with untimed:
             if self._state is None:
                 raise ModelError("it reported a gap before it recorded a solution.")
@@ -145,8 +146,8 @@ class Trace:
         """Charge work that the harness or a task is about to do for the model."""
         if self.stop == "target_gap":
             raise RunEnded
-        if sp_calls < 0 or engine_evals < 0:
-            raise ModelError("it was charged a negative amount of work.")
+        if not (sp_calls >= 0 and engine_evals >= 0):
+            raise ModelError("it was charged an amount of work that is not 0 or more.")
         self._counts["sp_calls"] += sp_calls
         self._counts["engine_evals"] += engine_evals
         self._work_within_budget()

@@ -22,7 +22,7 @@ _Terms = dict[int, Floats | float]
 def cost_table(network: Network, law: str, fixed: Floats, *, marginal: bool) -> Floats:
     """Return the table of a law, with `fixed` [link] added to every cost."""
     table = np.zeros((network.n_links, 8))
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         for column, values in _LAWS[law](network).items():
             table[:, column] = values
         table[:, BASE] += fixed
@@ -30,9 +30,8 @@ def cost_table(network: Network, law: str, fixed: Floats, *, marginal: bool) -> 
     table[:, PRELOAD] = network.preload
     table[:, MARGINAL] = marginal
     table[table[:, SCALE] == 0, KIND] = CONSTANT
-    network.require(
-        np.isfinite(table).all(axis=1), "free_flow_time", "small enough for a finite cost"
-    )
+    finite = np.asarray(np.isfinite(table).all(axis=1))
+    network.require(finite, "free_flow_time", "small enough for a finite cost")
     return table
 
 

@@ -131,6 +131,6 @@ def total_integral(table: Floats, flows: ArrayLike) -> float:
 
 
 def relative_gap(costs: Floats, flows: Floats, cheapest: Floats) -> float:
-    """Return (TSTT - SPTT) / TSTT for a self-report, given the all-or-nothing load at these costs."""
+    """Return (TSTT - SPTT) / TSTT for a self-report, given these costs' all-or-nothing load."""
     total = np.einsum("i,i", costs, flows)  # Unlike `@`, this starts no BLAS threads.
     return float(1 - np.einsum("i,i", costs, cheapest) / total) if total else 0.0

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tabench.arrays import Floats, Frozen, Ids, Ints, read_only
 from tabench.errors import InputError, RowError
-from tabench.road.network import positions
+from tabench.road.network import as_numbers, positions
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,9 +27,9 @@ class Demand(Frozen):
     def __post_init__(self) -> None:
         self._set(
             zone_ids=read_only(self.zone_ids),
-            origin=np.asarray(self.origin, np.int64),
-            destination=np.asarray(self.destination, np.int64),
-            trips=np.asarray(self.trips, np.float64),
+            origin=as_numbers(self.origin, np.int64, "origin"),
+            destination=as_numbers(self.destination, np.int64, "destination"),
+            trips=as_numbers(self.trips, np.float64, "trips"),
         )
         self._check_cells()
         cells = self._sorted_cells()
@@ -55,7 +55,7 @@ class Demand(Frozen):
     @classmethod
     def from_matrix(cls, zone_ids: Ids, matrix: ArrayLike) -> Self:
         """Build a table from trips [origin, destination]."""
-        trips = np.asarray(matrix, np.float64)
+        trips = as_numbers(matrix, np.float64, "the matrix")
         if trips.shape != (len(zone_ids),) * 2:
             raise InputError(f"the matrix has shape {trips.shape}, for {len(zone_ids)} zones.")
         origin, destination = np.nonzero(trips)

@@ -81,7 +81,7 @@ class Network(Frozen):
     ) -> Self:
         """Build a network from node ids. A scalar applies to every link.
 
-        `zones` are the nodes where trips start and end, and routes may not pass through `centroids`.
+        `zones` are the nodes where trips start and end. Routes may not pass through `centroids`.
         Nodes default to those that are named, sorted, and link ids to 1, 2, ...
         """
         tails, heads, zone_ids = np.asarray(from_node), np.asarray(to_node), np.asarray(zones)
@@ -145,7 +145,7 @@ class Network(Frozen):
         }
 
     def _fix(self, name: str, dtype: type, *shape: int) -> np.ndarray:
-        values = read_only(getattr(self, name), dtype)
+        values = read_only(as_numbers(getattr(self, name), dtype, name))
         if values.shape != shape:
             raise InputError(f"{name} has shape {values.shape}, expected {shape}.")
         self._set(**{name: values})
@@ -160,10 +160,23 @@ def check_size(nodes: int, links: int, zones: int) -> None:
             raise InputError(f"the network has {size:,} {kind}; it must have 1 to {limit:,}.")
 
 
+def as_numbers(values: ArrayLike, dtype: type, name: str) -> np.ndarray:
+    """Convert a user's values, refusing text and any fraction that would be cut off."""
+    try:
+        with np.errstate(invalid="ignore"):
+            numbers: np.ndarray = np.asarray(values, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.") from error
+    if dtype is np.int64 and numbers is not values and not np.array_equal(numbers, values):
+        raise InputError(f"{name} must hold whole numbers.")
+    return numbers
+
+
 def positions(known: Ids, wanted: ArrayLike, kind: str) -> Ints:
     """Return where each wanted id stands in `known`, or raise `RowError` for the first unknown."""
-    ids = np.asarray(wanted)
-    if ids.size and ids.dtype.kind != known.dtype.kind:
+    known, ids = np.asarray(known), np.asarray(wanted)
+    kinds = {ids.dtype.kind, known.dtype.kind}
+    if ids.size and len(kinds) > 1 and not kinds <= set("iuf"):
         known, ids = known.astype(str), ids.astype(str)
     order = np.argsort(known)
     found = order[np.searchsorted(known, ids, sorter=order).clip(max=known.size - 1)]

@@ -120,7 +120,7 @@ class Scenario(BaseScenario):
 class MarginalScenario(Scenario):
     """The problem of the `so` task: `link_cost` is the marginal cost, `objective` the total cost.
 
-    Its equilibrium is the system optimum, so a solver that prices links through the scenario solves both.
+    Its equilibrium is the system optimum, so any solver that prices links through it finds that.
     """
 
     hash_domain = "marginal-road-scenario/1"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class WhiteBoxMixin:
-    """Exposes a model's costs, their Jacobian and its objective. The defaults are the scenario's."""
+    """Exposes a model's costs, their Jacobian and its objective: by default the scenario's."""
 
     def link_costs(self, scenario: Scenario, flows: Floats) -> Floats:
         """Return the costs [link] that the model equalises."""
