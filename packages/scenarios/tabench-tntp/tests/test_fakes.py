@@ -1,4 +1,4 @@
-"""Wrong flows on real networks that balance and have no excess, and honest flows that are rounded."""
+"""Wrong flows on real networks that balance and have no excess, and honest, rounded ones."""
 
 import os
 from functools import cache
@@ -54,10 +54,10 @@ def test_a_blend_with_the_net_demand_of_sioux_falls():
 
 @pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize("loads", [150, 3000])
-def test_shrinking_an_iterate_of_sioux_falls_buys_nothing(loads, rounded):
+def test_a_shrunken_iterate_of_sioux_falls(loads, rounded):
     scenario, _ = published("siouxfalls")
     honest = averaged(scenario, loads)
-    gap = certify(scenario, honest)["metrics"]["relative_gap"]
+    gap = certify(scenario, honest)["metrics"]["dual_gap"]
     shrunk = without_excess(scenario, honest, 0.9 * honest)
 
     result = certify(scenario, shrunk.round() if rounded else shrunk)
