@@ -46,7 +46,7 @@ def imports(session: nox.Session) -> None:
     rules = str(Path(session.create_tmp()) / "contracts.toml")
     session.run("python", "-m", "scripts.contracts", rules)
     sources = os.pathsep.join(str(member.package.parent) for member in members().values())
-    session.run("lint-imports", "--no-cache", "--config", rules, env={"PYTHONPATH": sources})
+    session.run("lint-imports", "--no-cache", "--no-logo", rules, env={"PYTHONPATH": sources})
 
 
 @nox.session

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from scripts.members import CORE, Member, members, name_of
 
-PUBLIC_MODULES = {"simd"}  # Of the core. Every other public name is `from tabench import NAME`.
+PUBLIC_MODULES = {
+    "plugins",
+    "simd",
+}  # Of the core. Every other public name is `from tabench import NAME`.
 
 Contract = dict[str, object]
 
@@ -39,7 +42,7 @@ def contracts(known: Mapping[str, Member]) -> Iterator[Contract]:
 
 
 def configuration(known: Mapping[str, Member]) -> str:
-    """Return the TOML that `lint-imports --config` reads."""
+    """Return the TOML that `lint-imports` reads."""
     packages = [member.package.name for member in known.values()]
     lines = ["[tool.importlinter]", f"root_packages = {json.dumps(packages)}"]
     for contract in contracts(known):

@@ -77,13 +77,10 @@ class Member:
         }
 
     def modules(self) -> list[Path]:
-        """Return its source files, without data that only looks like Python."""
+        """Return its source files, without templates."""
         files = sorted(self.package.rglob("*.py"))
-        return [
-            file
-            for file in files
-            if all(part.isidentifier() for part in file.parent.relative_to(self.package).parts)
-        ]
+        data = [file.parent for file in self.package.rglob("cookiecutter.json")]
+        return [file for file in files if not any(map(file.is_relative_to, data))]
 
 
 @cache

@@ -1,15 +1,14 @@
 """Bring the index of plugins in step with the packages: `python3 -m scripts.registry`."""
 
+import ast
 import json
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from scripts.members import CORE, ROOT, Member, closure, members
 
 INDEX = ROOT / "registry" / "index.json"
 SHIPPED = members()[CORE].package / "registry.json"  # A wheel holds only what is in its package.
-
-_COMMAND = re.compile(r"""\bapp\.(?:command\(\s*(?:name=)?|add_typer\([^\n]*name=)"([\w-]+)\"""")
 
 
 def index() -> dict[str, Any]:
@@ -21,8 +20,7 @@ def index() -> dict[str, Any]:
 def _entry(member: Member) -> dict[str, Any]:
     provides = {kind: sorted(names) for kind, names in member.entry_points.items()}
     if provides.pop("hooks", None):
-        source = "\n".join(file.read_text(encoding="utf-8") for file in member.modules())
-        provides["commands"] = sorted(set(_COMMAND.findall(source)))
+        provides["commands"] = sorted(_commands(member))
     return {
         "name": member.name,
         "description": member.config["project"]["description"],
@@ -30,6 +28,16 @@ def _entry(member: Member) -> dict[str, Any]:
         "requires": [sibling.name for sibling in closure(member.requires)],
         "provides": {kind: names for kind, names in sorted(provides.items()) if names},
     }
+
+
+def _commands(member: Member) -> Iterator[str]:
+    """Yield the names in `app.command("name")` and `app.add_typer(..., name="name")`."""
+    nodes = (node for file in member.modules() for node in ast.walk(ast.parse(file.read_bytes())))
+    hooks = [n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == "tabench_commands"]
+    for call in (node for hook in hooks for node in ast.walk(hook) if isinstance(node, ast.Call)):
+        if ast.unparse(call.func) in ("app.command", "app.add_typer"):
+            given = [*call.args[:1], *(word.value for word in call.keywords if word.arg == "name")]
+            yield from (str(each.value) for each in given if isinstance(each, ast.Constant))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-from . import plugins as plugins
 from .adapters.callable import CallableAdapter as CallableAdapter
+from .adapters.plain import plain_scenario as plain_scenario
 from .adapters.subprocess import SubprocessAdapter as SubprocessAdapter
 from .adapters.workspace import Workspace as Workspace
 from .arrays import Bools as Bools
@@ -54,9 +54,9 @@ from .errors import RowError as RowError
 from .errors import UnavailableError as UnavailableError
 from .fetch import RemoteFile as RemoteFile
 from .fetch import fetch_files as fetch_files
+from .fetch import offline as offline
 from .fingerprints import Fingerprint as Fingerprint
 from .fingerprints import fingerprint as fingerprint
-from .fetch import offline as offline
 from .harness.cell import Cell as Cell
 from .harness.certify import certify as certify
 from .harness.experiment import Experiment as Experiment
@@ -83,7 +83,9 @@ from .paths.forest import Forest as Forest
 from .paths.origin_flows import OriginFlows as OriginFlows
 from .paths.shortest_paths import ShortestPaths as ShortestPaths
 from .paths.shortest_paths import Trees as Trees
-from .plugins import name_owner as name_owner
+from .plugins import hooks as hooks
+from .plugins import installed as installed
+from .plugins import suggestion as suggestion
 from .road.builtin import affine_scenario as affine_scenario
 from .road.costs import integral as integral
 from .road.costs import price as price

@@ -4,7 +4,6 @@ A plugin's fault is reported under its name, and leaves the other plugins workin
 """
 
 import difflib
-import inspect
 import logging
 import re
 import sys
@@ -13,7 +12,6 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache, wraps
 from importlib.metadata import Distribution, EntryPoint, distributions, version
-from types import SimpleNamespace
 from typing import Any, Literal
 
 import pluggy
@@ -25,6 +23,7 @@ from tabench.errors import InputError
 Kind = Literal["models", "tasks", "scenarios", "levels", "suites"]
 KINDS: tuple[Kind, ...] = ("models", "tasks", "scenarios", "levels", "suites")
 
+_CALLED_ONE_BY_ONE = ("tabench_commands", "tabench_checks")  # Their callers handle a failure.
 _CORE_RANGE = re.compile(r"(?i)tabench[-_.]core\s*(?:\[.*\])?[\s(]*([<>=!~][^;)]*)\)?")
 
 
@@ -58,6 +57,20 @@ def is_installed(kind: Kind, name: str) -> bool:
     return bool(_named(kind, name))
 
 
+def name_owner(kind: str, name: str) -> str | None:
+    """Return the installed or known distribution that has taken a name.
+
+    `kind` is a kind of plugin, or "distributions".
+    """
+    if kind == "distributions":
+        taken = _normalised(name) in {*_present(), *registry.known_distributions()}
+        return _normalised(name) if taken else None
+    entries = _named(kind, name)
+    return (
+        _origin(entries[0].dist).name if entries else registry.known_names(kind).get(name.lower())
+    )
+
+
 def fault(entry: EntryPoint) -> str | None:
     """Say why a plugin cannot be used, as far as metadata tell."""
     rivals = [
@@ -83,8 +96,7 @@ def suggestion(name: str, *kinds: str) -> str:
 
 def how_to_install(distribution: str) -> str:
     """Say how to get a distribution of the registry."""
-    present = {_origin(entry.dist).name for entry in _entry_points()}
-    command = registry.install_command(distribution, present)
+    command = registry.install_command(distribution, _present())
     return f"It comes with {distribution}. In a clone of TABenchmark, run: {command}"
 
 
@@ -129,8 +141,9 @@ def hooks() -> pluggy.PluginManager:
         for entry in entries:
             name = f"{entry.name} ({provider(entry)})"
             try:
-                manager.register(_guarded_hooks(load(entry), name, manager), name)
-            except (ValueError, pluggy.PluginValidationError) as error:
+                manager.register(module := load(entry), name)
+                _guard_hooks(manager, module)
+            except Exception as error:
                 manager.unregister(name=name)
                 report(f"the hooks of {name} are left out: {error}")
     return manager
@@ -147,15 +160,15 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _guarded_hooks(module: object, plugin: str, manager: pluggy.PluginManager) -> object:
-    guarded = SimpleNamespace()
-    for name, function in inspect.getmembers(module, inspect.isroutine):
-        options = manager.parse_hookimpl_opts(module, name)
-        if options and (options.get("wrapper") or options.get("hookwrapper")):
-            raise ValueError(f"{name} is a wrapper, which could break other plugins' hooks.")
-        if options is not None:
-            setattr(guarded, name, _guard(function, plugin))
-    return guarded
+def _guard_hooks(manager: pluggy.PluginManager, module: object) -> None:
+    for caller in manager.get_hookcallers(module) or ():
+        for hook in caller.get_hookimpls():
+            if hook.plugin is not module:
+                continue
+            if hook.wrapper or hook.hookwrapper:
+                raise ValueError(f"{caller.name} is a wrapper, which could break others' hooks.")
+            if caller.name not in _CALLED_ONE_BY_ONE:
+                hook.function = _guard(hook.function, hook.plugin_name)  # type: ignore[misc]
 
 
 def _guard(function: Callable[..., object], plugin: str) -> Callable[..., object]:
@@ -171,15 +184,18 @@ def _guard(function: Callable[..., object], plugin: str) -> Callable[..., object
             report(f"the hook {function.__name__} of {plugin} failed: {described(error)}")
             return None
 
-    guarded.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
     return guarded
 
 
-@cache
 def _entry_points() -> tuple[EntryPoint, ...]:
+    return _entry_points_on(tuple(sys.path))
+
+
+@cache
+def _entry_points_on(path: tuple[str, ...]) -> tuple[EntryPoint, ...]:
     # One unreadable entry_points.txt would make `importlib.metadata.entry_points` fail for all.
     found: dict[str, list[EntryPoint]] = {}
-    for distribution in distributions():
+    for distribution in distributions(path=list(path)):
         try:
             ours = [e for e in distribution.entry_points if e.group.startswith("tabench.")]
         except (OSError, TypeError, ValueError):
@@ -202,7 +218,7 @@ def _origin(distribution: Distribution | None) -> _Origin:
         return _Origin(label, label, "its metadata cannot be read")
     ranges = filter(None, map(_CORE_RANGE.fullmatch, metadata.get_all("Requires-Dist", [])))
     conflict = next(filter(None, (_conflict(match[1].strip()) for match in ranges)), None)
-    return _Origin(re.sub(r"[-_.]+", "-", name).lower(), f"{name} {release}", conflict)
+    return _Origin(_normalised(name), f"{name} {release}", conflict)
 
 
 @cache
@@ -213,6 +229,14 @@ def _conflict(core_range: str) -> str | None:
     except InvalidSpecifier:
         fits = False
     return None if fits else f"it needs tabench-core{core_range}, and {core} is installed"
+
+
+def _present() -> set[str]:
+    return {_origin(entry.dist).name for entry in _entry_points()}
+
+
+def _normalised(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def _kind(entry: EntryPoint) -> str:

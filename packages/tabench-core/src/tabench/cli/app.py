@@ -30,9 +30,6 @@ def build_app() -> typer.Typer:
     app.command("describe")(catalogue.describe)
     app.command("fetch")(catalogue.fetch)
     _add_plugin_commands(app)
-    if all(command.name != "validate" for command in app.registered_commands):
-        anything = {"allow_extra_args": True, "ignore_unknown_options": True}
-        app.command("validate", context_settings=anything)(_no_validate)
     return app
 
 
@@ -60,7 +57,7 @@ def _add_plugin_commands(app: typer.Typer) -> None:
             names = set(typer.main.get_group(own).commands)  # This reads every signature.
             if names & taken:
                 raise ValueError(f"the command '{min(names & taken)}' already exists.")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = plugins.described(error)
             plugins.report(f"the commands of {hook.plugin_name} are left out: {cause}")
             continue
@@ -87,14 +84,6 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
-
-
-def _no_validate() -> None:
-    """Check plugins. This needs the distribution tabench-conformance."""
-    raise InputError(
-        "validate comes with the distribution tabench-conformance, which is not installed.",
-        remedy="Install it from your clone of TABenchmark: pip install ./conformance",
-    )
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""`tabench new`: working templates for each kind of plugin."""
