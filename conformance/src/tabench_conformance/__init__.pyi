@@ -2,6 +2,8 @@ from .check import Check as Check
 from .check import Failure as Failure
 from .check import Skip as Skip
 from .report import Result as Result
+from .runs import Run as Run
+from .runs import Trial as Trial
 from .subjects import DistributionSubject as DistributionSubject
 from .subjects import LevelSubject as LevelSubject
 from .subjects import ScenarioSubject as ScenarioSubject
@@ -9,5 +11,3 @@ from .subjects import TaskSubject as TaskSubject
 from .suite import assert_conforms as assert_conforms
 from .suite import validate as validate
 from .trials import ModelSubject as ModelSubject
-from .trials import Run as Run
-from .trials import Trial as Trial

@@ -1,10 +1,10 @@
 """Looking inside objects of types that only their plugin knows."""
 
+import gc
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Number
-from types import FunctionType, MethodType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ _MAX_PARTS = 200_000
 def parts(value: object, path: str, *, hidden: bool = False) -> Iterator[tuple[str, object]]:
     """Yield an object and all that it holds, each with its path, such as `problem.demand.trips`.
 
-    `hidden` adds what is no part of its value: caches, closures and the arrays behind views.
+    `hidden` adds what is no part of its value: private and cached attributes, closures, and the
+    arrays behind views.
     """
     stack = [(path, value)]
     visited: dict[int, object] = {}  # Holding each object keeps its id from being used again.
@@ -40,20 +41,18 @@ def _children(value: Any, hidden: bool) -> list[tuple[str, object]]:
         items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
         return [(f"[{index}]", item) for index, item in enumerate(items)]
     if isinstance(value, FunctionType | MethodType | partial):
-        names = ("__self__", "__defaults__", "__closure__", "func", "args", "keywords")
-        return [(f".{name}", getattr(value, name, None)) for name in names] if hidden else []
-    if is_dataclass(value) and not hidden:
-        return [(f".{field.name}", getattr(value, field.name, None)) for field in fields(value)]
-    names = (
-        *getattr(value, "__dict__", ()),
-        *getattr(type(value), "__slots__", ()),
-        "cell_contents",
-    )
-    return [
-        (f".{name}", getattr(value, name))
-        for name in names
-        if (hidden or not name.startswith("_")) and hasattr(value, name)
-    ]
+        held = ("__self__", "__defaults__", "__closure__", "func", "args", "keywords")
+        return [(f".{name}", getattr(value, name, None)) for name in held] if hidden else []
+    if isinstance(value, CellType):
+        return [(".cell_contents", item) for item in gc.get_referents(value)]
+    names = [*getattr(value, "__dict__", ()), *getattr(type(value), "__slots__", ())]
+    if not hidden:
+        names = [name for name in names if not _is_private(value, name)]
+    return [(f".{name}", getattr(value, name)) for name in names if hasattr(value, name)]
+
+
+def _is_private(value: object, name: str) -> bool:
+    return name.startswith("_") or isinstance(getattr(type(value), name, None), cached_property)
 
 
 def snapshot(value: object, path: str) -> dict[str, object]:

@@ -2,19 +2,22 @@
 
 import difflib
 from dataclasses import dataclass
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, EntryPoint, distributions
+from typing import Literal
 
 from packaging.utils import canonicalize_name
-from tabench import InputError, plugins
+from tabench import InputError, suggestion
 
 from tabench_conformance.check import Kind
 
-PLUGIN_KINDS: dict[str, Kind] = {
-    "tabench.models": "model",
-    "tabench.tasks": "task",
-    "tabench.scenarios": "scenario",
-    "tabench.levels": "level",
+Group = Literal["models", "tasks", "scenarios", "levels"]
+KINDS: dict[Group, Kind] = {
+    "models": "model",
+    "tasks": "task",
+    "scenarios": "scenario",
+    "levels": "level",
 }
+GROUPS: dict[str, Group] = {f"tabench.{group}": group for group in KINDS}
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,29 @@ def select(wanted: str | None) -> list[Target]:
         )
         raise InputError(
             f"no plugin or distribution of plugins named '{name}' is installed.",
-            remedy=f"Did you mean '{close[0]}'?"
-            if close
-            else plugins.suggestion(name, *plugins.KINDS),
+            remedy=f"Did you mean '{close[0]}'?" if close else suggestion(name, *KINDS),
         )
     return chosen
+
+
+def entries_of(distribution: Distribution) -> list[EntryPoint]:
+    """Return the entry points that are meant for TABenchmark, those in a misspelt group too."""
+    return [each for each in distribution.entry_points if each.group.lower().startswith("tabench")]
 
 
 def _installed() -> list[Target]:
     found: dict[str, list[Target]] = {}
     for distribution in distributions():
-        entries = [e for e in distribution.entry_points if e.group.startswith("tabench")]
-        if entries:
-            name = canonicalize_name(distribution.name)
+        try:
+            entries = entries_of(distribution)
+        except (OSError, TypeError, ValueError):
+            entries = None  # The check `entry-points` says why.
+        name = canonicalize_name(distribution.name or "") if entries != [] else ""
+        if name and (entries or name.startswith("tabench")):
             own = [
-                Target(PLUGIN_KINDS[e.group], e.name, name)
-                for e in entries
-                if e.group in PLUGIN_KINDS
+                Target(KINDS[GROUPS[e.group]], e.name, name)
+                for e in entries or ()
+                if e.group in GROUPS
             ]
             found.setdefault(name, [Target("distribution", name, name), *own])
     return [target for name in sorted(found) for target in found[name]]

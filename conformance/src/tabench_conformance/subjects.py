@@ -3,31 +3,36 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib.metadata import Distribution, distribution
-from typing import Any, ClassVar
+from functools import cached_property, wraps
+from importlib.metadata import Distribution, EntryPoint, distribution
+from typing import Any, ClassVar, TypeVar
 
+from packaging.utils import canonicalize_name
 from tabench import (
     BaseScenario,
     Component,
     DataLevel,
     Example,
+    ExcludedError,
     InputError,
     Instance,
     ScenarioSource,
     Task,
     TaskContext,
     Truth,
+    UnavailableError,
+    installed,
     load_level,
     load_scenario,
     load_source,
     load_task,
     plugin_class,
-    plugins,
 )
 
 from tabench_conformance.check import Skip
-from tabench_conformance.selection import Target
+from tabench_conformance.selection import Group, Target, entries_of
+
+T = TypeVar("T")
 
 
 class BadFactors(InputError):
@@ -42,6 +47,7 @@ class Subject:
         self.name = target.name.partition("[")[0]
         self.lost = lost  # The check that hung or crashed. Later steps would only do so again.
         self.left_out: list[str] = []  # What the present check could not look at, and why.
+        self.errors: dict[str, Exception] = {}  # By property; see `once`.
         self.doing = "being checked"
         self.announce: Callable[[str], None] = lambda _: None
 
@@ -57,6 +63,25 @@ class Subject:
         self.announce(outer)
 
 
+def once(make: Callable[[Any], T]) -> cached_property[T]:
+    """Cache a subject's property. An error in it fails the first check, and skips the others."""
+
+    @wraps(make)
+    def remembered(subject: Subject) -> T:
+        if make.__name__ in subject.errors:
+            raise subject.errors[make.__name__]
+        try:
+            return make(subject)
+        except (Skip, UnavailableError, ExcludedError) as error:
+            subject.errors[make.__name__] = error
+            raise
+        except Exception:
+            subject.errors[make.__name__] = Skip(f"it failed while {subject.doing}.")
+            raise
+
+    return cached_property(remembered)
+
+
 class DistributionSubject(Subject):
     """An installed distribution."""
 
@@ -65,22 +90,29 @@ class DistributionSubject(Subject):
         """Its metadata."""
         return distribution(self.name)
 
+    @once
+    def entries(self) -> list[EntryPoint]:
+        """Its entry points for TABenchmark."""
+        self.doing = "reading its entry_points.txt"
+        entries, self.doing = entries_of(self.distribution), "being checked"
+        return entries
+
 
 class PluginSubject(Subject):
     """Something that is chosen by name."""
 
-    group: ClassVar[plugins.Kind]
+    group: ClassVar[Group]
     load: ClassVar[Callable[[str], Any]]
 
-    @cached_property
+    @once
     def cls(self) -> type[Component]:
         """The class that the name stands for."""
         try:
-            return plugin_class(self.group, self.name)
+            return own_class(self.group, self.name, self.target.distribution)
         except InputError:
             raise Skip("it does not load.") from None
 
-    @cached_property
+    @once
     def plugin(self) -> Any:
         """The object with the given factors, and defaults for the others."""
         required = [name for name, spec in self.cls.model_fields.items() if spec.is_required()]
@@ -91,7 +123,8 @@ class PluginSubject(Subject):
                 f"a factor has no default. Give it: tabench validate '{self.name}[{values}]'"
             )
         try:
-            return type(self).load(self.target.name)
+            with self.step("being created"):
+                return type(self).load(self.target.name)
         except InputError as error:
             raise BadFactors(error.cause, remedy=error.remedy) if given else error from None
 
@@ -102,7 +135,7 @@ class TaskSubject(PluginSubject):
     group, load = "tasks", load_task
     plugin: Task
 
-    @cached_property
+    @once
     def examples(self) -> list[tuple[Example, Instance]]:
         """Each example with its problem and scorer."""
         prepared = []
@@ -119,13 +152,10 @@ class ScenarioSubject(PluginSubject):
 
     group, load = "scenarios", load_source
     plugin: ScenarioSource
-    unbuilt = False
 
-    @cached_property
+    @once
     def scenario(self) -> BaseScenario:
         """The scenario as `load_scenario` gives it."""
-        if self.unbuilt:
-            raise Skip("it does not build.")
         _ = self.plugin
         with self.step("building the scenario"):
             return load_scenario(self.target.name)
@@ -146,7 +176,7 @@ class LevelSubject(PluginSubject):
     group, load = "levels", load_level
     plugin: DataLevel
 
-    @cached_property
+    @once
     def truths(self) -> dict[str, Truth]:
         """By name, the truth of each example of the task that suits the level best."""
         level = self.plugin
@@ -170,12 +200,21 @@ class LevelSubject(PluginSubject):
         raise Skip(f"no installed task has an example with a {level.truth_type.__name__}.")
 
 
-def working(load: Callable[[str], Any], group: plugins.Kind) -> Iterator[Any]:
+def own_class(group: Group, name: str, provider: str) -> type[Component]:
+    """Return the class of a name, or raise `InputError` if another distribution has the name."""
+    cls = plugin_class(group, name)
+    [holder] = [e[0].dist for key, e in installed(group).items() if key.lower() == name.lower()]
+    if holder and canonicalize_name(holder.name) != provider:
+        raise InputError(f"the name '{name}' stands for the plugin of {holder.name}.")
+    return cls
+
+
+def working(load: Callable[[str], Any], group: Group) -> Iterator[Any]:
     """Yield the installed plugins that load. The faults of the others are their own to report."""
-    for name in plugins.installed(group):
+    for name in installed(group):
         try:
             yield load(name)
-        except InputError:
+        except Exception:
             continue
 
 

@@ -1,20 +1,13 @@
 """Running the checks in a worker process, which a plugin may hang or bring down."""
 
-import json
-import os
-import queue
 import signal
-import subprocess
-import sys
-import tempfile
-import threading
-from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Self
 
 from tabench import InputError
 
 from tabench_conformance.check import Failure
+from tabench_conformance.connection import Worker
 from tabench_conformance.report import Result, describe
 from tabench_conformance.selection import Target, select
 
@@ -50,7 +43,7 @@ class Suite:
         if not 0 < timeout <= 86_400:
             raise InputError(f"the timeout is {timeout:g} s; it must be above 0 and at most 86400.")
         self._fetch, self._timeout = fetch, timeout
-        self._worker: _Worker | None = None
+        self._worker: Worker | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -68,8 +61,14 @@ class Suite:
         """Return the result of every check that a target's kind has."""
         results: list[Result] = []
         lost: list[str] = []  # Checks that ended a worker.
+        reused = self._worker is not None
         while fatal := self._attempt(target, results, lost):
+            hung = self._worker and self._worker.hung
             self.close()
+            if reused and not hung:
+                reused = False  # An earlier plugin may have damaged the process. Try a new one.
+                continue
+            reused = False
             results.append(fatal)
             if fatal.check in ("start", "loads"):
                 break
@@ -78,7 +77,7 @@ class Suite:
 
     def _attempt(self, target: Target, results: list[Result], lost: list[str]) -> Result | None:
         """Add the missing `results`. Return the failure that ends the worker, if any."""
-        worker = self._worker = self._worker or _Worker()
+        worker = self._worker = self._worker or Worker()
         worker.send(
             target=asdict(target),
             fetch=self._fetch or target.named,
@@ -102,13 +101,13 @@ class Suite:
                     return None
         return Result(*whose, check, "failed", failures=(self._explain(worker, step),))
 
-    def _explain(self, worker: "_Worker", step: str) -> Failure:
+    def _explain(self, worker: Worker, step: str) -> Failure:
         status, log = worker.end()
         # faulthandler writes each thread's stack, innermost first; the main thread comes last.
         _, dumped, stack = log.rpartition("(most recent call first):\n")
         lines = stack.splitlines()[:_FRAMES] if dumped else log.splitlines()[-_FRAMES:]
         where = "".join(f"\n{line.strip()}" for line in lines)
-        if worker.silent or "Timeout (" in log:
+        if worker.hung:
             return Failure(
                 f"an end within {self._timeout:g} s",
                 f"it hung while {step}{where}",
@@ -126,60 +125,3 @@ class Suite:
             "Raise an exception where you would exit. "
             "NUMBA_BOUNDSCHECK=1 finds an index out of range in a kernel.",
         )
-
-
-class _Worker:
-    """A process that takes and gives lines of JSON. What plugins print goes to its log."""
-
-    def __init__(self) -> None:
-        self.silent = False
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tabench_conformance.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,
-        )
-        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def send(self, **request: object) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # `receive` finds that it has ended.
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-
-    def receive(self, seconds: float) -> dict[str, Any] | None:
-        try:
-            line = self._lines.get(timeout=seconds)
-        except queue.Empty:
-            self.silent = True
-            return None
-        return json.loads(line) if line.endswith(b"\n") else None
-
-    def end(self) -> tuple[int, str]:
-        """Return its exit status and the end of its log."""
-        if self._log.closed:
-            return self._process.returncode, ""
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
-        status = self._process.wait()
-        with self._log as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 50_000))
-            return status, log.read().decode(errors="replace")
-
-    def _read(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as lines:
-            for line in lines:
-                self._lines.put(line)
-        self._process.wait()
-        self._lines.put(b"")

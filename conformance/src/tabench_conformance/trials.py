@@ -1,10 +1,6 @@
-"""Running a model on its tasks' examples through the harness, and watching what it does."""
+"""The subject of the model checks: a model, with its runs on its tasks' examples."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
-from unittest.mock import patch
+from dataclasses import replace
 
 from tabench import (
     Budget,
@@ -14,74 +10,18 @@ from tabench import (
     DataLevel,
     Example,
     InputError,
-    Instance,
-    Outcome,
-    RngBundle,
-    Score,
     Task,
-    Trace,
     TrafficAssignmentModel,
     UnavailableError,
     load_level,
     load_model,
-    run_cell,
     skip_reason,
     task_for,
 )
 
 from tabench_conformance.check import Skip
-from tabench_conformance.contents import difference, snapshot
-from tabench_conformance.subjects import PluginSubject, default_levels, prepare, working
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """One example of one task, ready for the model."""
-
-    example: Example
-    cell: Cell
-    instance: Instance
-
-    def __str__(self) -> str:
-        return f"example '{self.example.name}' of task '{self.cell.labels['task']}'"
-
-
-@dataclass(eq=False)
-class Run:
-    """What the harness made of one run, and what the model did in it."""
-
-    trial: Trial
-    outcome: Outcome = field(init=False)
-    outputs: set[str] = field(default_factory=set)  # The kinds that it recorded.
-    returned: type | None = None  # None if `solve` did not return.
-    changed: str | None = None  # What it altered in the problem.
-    work: dict[str, float] = field(default_factory=dict)  # All of it, past the budget too.
-    late_records: int = 0  # After the harness had ended the run.
-
-    @property
-    def score(self) -> Score:
-        """The score of the last state."""
-        score = self.outcome.checkpoints[-1].score
-        assert score
-        return score
-
-    @property
-    def rank(self) -> float | None:
-        """The ranking metric of the last state, or None if that was refused."""
-        return rank(self.trial.cell.task, self.score)
-
-
-def rank(task: Task, score: Score) -> float | None:
-    """Return the ranking metric, or None if the output was refused."""
-    return None if score.reason else score.metrics.get(task.ranking)
-
-
-def verdict(task: Task, score: Score) -> str:
-    """Put a score in words."""
-    if score.reason:
-        return f"the output is refused: {score.reason}"
-    value = rank(task, score)
-    return f"{task.ranking} is {'missing' if value is None else format(value, '.3g')}"
+from tabench_conformance.runs import Run, Trial, watched_run
+from tabench_conformance.subjects import PluginSubject, default_levels, once, prepare, working
 
 
 class ModelSubject(PluginSubject):
@@ -90,7 +30,7 @@ class ModelSubject(PluginSubject):
     group, load = "models", load_model
     plugin: TrafficAssignmentModel
 
-    @cached_property
+    @once
     def declared(self) -> Capabilities:
         """Its capabilities."""
         overridden = type(self.plugin).declaration is not TrafficAssignmentModel.declaration
@@ -101,7 +41,7 @@ class ModelSubject(PluginSubject):
             raise Skip("it declares no capabilities.")
         return declared
 
-    @cached_property
+    @once
     def tasks(self) -> dict[str, Task | None]:
         """The task of each paradigm that it declares, if one is installed."""
         return {
@@ -131,16 +71,14 @@ class ModelSubject(PluginSubject):
 
     def run(self, trial: Trial, *, seed: int = 0, budget: Budget | None = None) -> Run:
         """Run the model afresh. Only its own random streams depend on `seed`."""
-        run = Run(trial)
         cell = replace(trial.cell, seed=seed, budget=budget or trial.cell.budget)
-        cls = type(self.plugin)
-        with self.step(f"solving {trial}"), patch.object(cls, "solve", _watched(cls.solve, run)):
-            run.outcome = run_cell(cell, trial.instance)
-        return run
+        with self.step(f"solving {trial}"):
+            return watched_run(trial, cell)
 
-    @cached_property
+    @once
     def attempts(self) -> tuple[list[Run], list[str]]:
         """One run on each example, and why the other examples have none."""
+        _ = self.declared
         if missing := self.plugin.unavailable():
             raise Skip(missing)
         runs, reasons = [], []
@@ -175,40 +113,3 @@ def _task_of(paradigm: str) -> Task | None:
         return task_for(CallableAdapter(print, capabilities=Capabilities(paradigm=paradigm)))
     except InputError:
         return None
-
-
-def _watched(solve: Callable[..., Any], run: Run) -> Callable[..., Any]:
-    """Return `solve` with its outermost call noted in `run`."""
-    entered = False
-
-    def watched(model: Any, problem: Any, budget: Budget, rng: RngBundle, trace: Trace) -> Any:
-        nonlocal entered
-        if entered:
-            return solve(model, problem, budget, rng, trace)
-        entered, before = True, snapshot(problem, "problem")
-        _watch_records(trace, run)
-        try:
-            result = solve(model, problem, budget, rng, trace)
-            run.returned = type(result)
-            return result
-        finally:
-            run.work = trace.work()
-            run.changed = difference(before, snapshot(problem, "problem"))
-
-    return watched
-
-
-def _watch_records(trace: Trace, run: Run) -> None:
-    record = trace.record
-
-    def noted(output: object) -> object:
-        run.outputs.update(run.trial.cell.task.outputs_in(output))
-        return output
-
-    def watched(
-        output: object, *, witness: Callable[[], object] | None = None, **more: Any
-    ) -> None:
-        run.late_records += trace.stop is not None
-        record(noted(output), witness=(lambda: noted(witness())) if witness else None, **more)
-
-    trace.record = watched  # type: ignore[method-assign]

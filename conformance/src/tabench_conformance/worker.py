@@ -15,6 +15,7 @@ from tabench import ExcludedError, InputError, UnavailableError, offline
 
 from tabench_conformance.check import Check, Failure, Kind, Skip
 from tabench_conformance.checks import checks_of
+from tabench_conformance.places import fault_line
 from tabench_conformance.selection import Target
 from tabench_conformance.subjects import (
     BadFactors,
@@ -72,8 +73,9 @@ def _serve(
     subject = SUBJECTS[target["kind"]](Target(**target), timeout=timeout, fetch=fetch, lost=lost)
     for check in checks_of(subject.target.kind)[done:]:
         subject.announce = partial(announce, check.name)
-        subject.announce("being checked")
-        with nullcontext() if fetch else offline():
+        subject.doing = "being checked"
+        subject.announce(subject.doing)
+        with nullcontext() if fetch else offline("only --fetch or its own name downloads it"):
             failures, skipped = _apply(check, subject)
         status = "failed" if failures else "skipped" if skipped else "passed"
         reason = skipped or " ".join(dict.fromkeys(subject.left_out)) or None
@@ -99,13 +101,13 @@ def _apply(check: Check, subject: Subject) -> tuple[list[Failure], str | None]:
     except BadFactors:
         raise
     except BaseException as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
+        place = fault_line("".join(traceback.format_exception(error, chain=False)))
         remedy = error.remedy if isinstance(error, InputError) else None
         cause = error.cause if isinstance(error, InputError) else error
         failures.append(
             Failure(
                 f"no error while {subject.doing}",
-                f"{type(error).__name__}: {cause}\n{place.filename}, line {place.lineno}",
+                f"{type(error).__name__}: {cause}\n{place}",
                 remedy or "Correct the error at that place.",
             )
         )

@@ -1,10 +1,11 @@
 """The built-in checks, and those that plugins add."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any, get_args
 
-from tabench import plugins
+from tabench import hooks
 
 from tabench_conformance.check import Check, Kind, Skip
 
@@ -19,9 +20,9 @@ def checks_of(kind: Kind) -> list[Check]:
         for module in (common, models, tasks, scenarios, levels, distributions)
         for check in module.CHECKS
     ]
-    for hook in plugins.hooks().hook.tabench_checks.get_hookimpls():
+    for hook in hooks().hook.tabench_checks.get_hookimpls():
         try:
-            checks += added_by(hook.function)
+            checks += added_by(inspect.unwrap(hook.function))  # Unguarded, to learn of its errors.
         except Exception as error:  # The check `hooks` of its own distribution fails for this.
             reason = f"the checks of {hook.plugin_name} cannot be loaded: {error}"
             checks.append(Check(kind, "added-checks", partial(_skip, reason)))

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from pydantic import ValidationError
-from tabench import InputError, format_spec, plugin_class
+from tabench import InputError, format_spec
 
 from tabench_conformance.check import Failure, named_checks
-from tabench_conformance.selection import PLUGIN_KINDS
-from tabench_conformance.subjects import PluginSubject
+from tabench_conformance.selection import KINDS
+from tabench_conformance.subjects import PluginSubject, own_class
 
 
 def loads(subject: PluginSubject) -> Iterator[Failure]:
     """The name stands for one class of the right base."""
     with subject.step("being imported"):
         try:
-            plugin_class(subject.group, subject.name)
+            own_class(subject.group, subject.name, subject.target.distribution)
         except InputError as error:
             yield Failure(
                 f"the name to stand for one complete {subject.target.kind} class",
@@ -62,4 +62,4 @@ def factors(subject: PluginSubject) -> Iterator[Failure]:
         )
 
 
-CHECKS = [check for kind in PLUGIN_KINDS.values() for check in named_checks(kind, loads, factors)]
+CHECKS = [check for kind in KINDS.values() for check in named_checks(kind, loads, factors)]

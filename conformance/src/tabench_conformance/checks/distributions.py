@@ -1,24 +1,26 @@
 """Checks of distributions: their entry points, hooks, requirement of the core and imports."""
 
 import difflib
+import inspect
 import json
 import subprocess
 import sys
 from collections.abc import Iterator
-from importlib.metadata import EntryPoint, version
+from importlib.metadata import version
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from tabench import InputError, plugin_class, plugins
+from tabench import InputError
+from tabench import hooks as hook_manager
 
 from tabench_conformance.check import Failure, Skip, named_checks
 from tabench_conformance.checks import added_by
-from tabench_conformance.selection import PLUGIN_KINDS
-from tabench_conformance.subjects import DistributionSubject
+from tabench_conformance.selection import GROUPS
+from tabench_conformance.subjects import DistributionSubject, own_class
 
 CORE = "tabench-core"
 HOOKS = "tabench.hooks"
-GROUPS = {f"tabench.{kind}": kind for kind in plugins.KINDS}
+KNOWN_GROUPS = (*GROUPS, "tabench.suites", HOOKS)
 HEAVY = (
     *("numpy", "scipy", "numba", "pyarrow", "pydantic", "requests", "pandas", "polars"),
     *("matplotlib", "torch", "jax", "tensorflow", "sklearn", "dask", "distributed", "cookiecutter"),
@@ -28,55 +30,67 @@ IMPORT_SECONDS = 15.0  # Of processor time; importing torch takes a few.
 
 def entry_points(subject: DistributionSubject) -> Iterator[Failure]:
     """Each entry point is in a known group, has a name of its own, and loads."""
-    for entry in _entries(subject):
-        if entry.group not in (*GROUPS, HOOKS):
-            close = difflib.get_close_matches(entry.group, [*GROUPS, HOOKS], 1, 0)
+    for entry in subject.entries:
+        if entry.group not in KNOWN_GROUPS:
+            [close] = difflib.get_close_matches(entry.group, KNOWN_GROUPS, 1, 0)
             yield Failure(
-                f"one of the groups {', '.join([*GROUPS, HOOKS])}",
+                f"one of the groups {', '.join(KNOWN_GROUPS)}",
                 f"'{entry.name}' is in '{entry.group}', which nothing reads",
-                f"Did you mean '{close[0]}'? Correct pyproject.toml, and install it again.",
+                f"Did you mean '{close}'? Correct pyproject.toml, and install it again.",
             )
             continue
         with subject.step(f"importing {entry.value}"):
             try:
-                if entry.group in PLUGIN_KINDS:
-                    plugin_class(GROUPS[entry.group], entry.name)
+                if entry.group in GROUPS:
+                    own_class(GROUPS[entry.group], entry.name, subject.name)
                 else:
-                    plugins.load(entry)
-            except InputError as error:
+                    entry.load()
+            except (Exception, SystemExit) as error:
                 yield Failure(
                     f"the entry point '{entry.name} = {entry.value}' to load",
-                    error.cause,
+                    error.cause if isinstance(error, InputError) else repr(error),
                     "Correct the entry point, declare the dependency that is missing, or choose "
                     "a name that is free. Then install it again.",
                 )
 
 
 def hooks(subject: DistributionSubject) -> Iterator[Failure]:
-    """Each hook has the name and arguments of a specification."""
-    entries = [entry for entry in _entries(subject) if entry.group == HOOKS]
-    manager = plugins.hooks()
-    for entry in entries:
+    """Each hook is marked, and has the name and arguments of a specification."""
+    for entry in subject.entries:
         try:
-            module = plugins.load(entry)
-        except InputError:
+            module = entry.load() if entry.group == HOOKS else None
+        except (Exception, SystemExit):
             continue  # The check `entry-points` reports it.
+        for name, _ in inspect.getmembers(module, inspect.isfunction):
+            if fault := _hook_fault(module, name):
+                yield Failure(
+                    f"{entry.value}.{name} to be a working hook",
+                    fault,
+                    "Mark it with @tabench.hookimpl, and follow its specification in "
+                    "tabench/hookspecs.py. It may leave arguments out.",
+                )
+
+
+def _hook_fault(module: object, name: str) -> str | None:
+    manager, function = hook_manager(), getattr(module, name)
+    specs = {key: caller.spec for key, caller in vars(manager.hook).items() if caller.spec}
+    options = manager.parse_hookimpl_opts(module, name)
+    if options is None:
+        return "it is not marked, and so is never called" if name in specs else None
+    hook = options.get("specname") or name
+    if hook not in specs:
+        return None if options.get("optionalhook") else f"the hooks are: {', '.join(sorted(specs))}"
+    if options.get("wrapper") or options.get("hookwrapper"):
+        return "it is a wrapper, which the core refuses"
+    arguments = inspect.signature(function).parameters.values()
+    if unknown := {a.name for a in arguments if a.default is a.empty} - set(specs[hook].argnames):
+        return f"{hook} has no argument {', '.join(sorted(unknown))}"
+    if hook == "tabench_checks":
         try:
-            if not manager.is_registered(module):
-                manager.register(module, entry.name)  # It fails again, and says why.
-            for caller in manager.get_hookcallers(module) or ():
-                if not caller.has_spec():
-                    raise ValueError(f"there is no hook named {caller.name}")
-                if caller.name == "tabench_checks":
-                    added_by(module.tabench_checks)
+            added_by(function)
         except Exception as error:
-            manager.unregister(name=entry.name)
-            known = [name for name, caller in vars(manager.hook).items() if caller.has_spec()]
-            yield Failure(
-                f"the hooks in {entry.value} to follow their specifications",
-                f"{type(error).__name__}: {error}",
-                f"Use the name, arguments and result of one of: {', '.join(sorted(known))}.",
-            )
+            return f"it raised {error!r}"
+    return None
 
 
 def core_range(subject: DistributionSubject) -> Iterator[Failure]:
@@ -102,7 +116,7 @@ def core_range(subject: DistributionSubject) -> Iterator[Failure]:
 def light_import(subject: DistributionSubject) -> Iterator[Failure]:
     """Hook modules import nothing heavy, and no module prints or works when it is imported."""
     modules = [
-        sorted({entry.module for entry in _entries(subject) if (entry.group == HOOKS) == wanted})
+        sorted({entry.module for entry in subject.entries if (entry.group == HOOKS) == wanted})
         for wanted in (True, False)
     ]
     with subject.step("being imported by a new process"):
@@ -128,10 +142,6 @@ def light_import(subject: DistributionSubject) -> Iterator[Failure]:
             f"they take {report['seconds']:.0f} s",
             "Compile, read data and load weights on first use.",
         )
-
-
-def _entries(subject: DistributionSubject) -> list[EntryPoint]:
-    return [each for each in subject.distribution.entry_points if each.group.startswith("tabench")]
 
 
 CHECKS = named_checks("distribution", entry_points, hooks, core_range, light_import)

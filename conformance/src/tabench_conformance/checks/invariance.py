@@ -8,7 +8,8 @@ from tabench import RngBundle
 
 from tabench_conformance.check import Failure, Skip
 from tabench_conformance.contents import difference, snapshot
-from tabench_conformance.trials import ModelSubject, Run, verdict
+from tabench_conformance.runs import Run, verdict
+from tabench_conformance.trials import ModelSubject
 
 ROUNDING = 1e-6  # Sums in single precision, as on a GPU, depend on their order by this much.
 OTHER_SEEDS = (1, 2, 3)
@@ -63,12 +64,11 @@ def relabelling(subject: ModelSubject) -> Iterator[Failure]:
         if second.outcome.status == "skipped":
             reason = f"it declines other ids: {second.outcome.reason}"
             continue
-        compared, ended_well = True, second.outcome.status == "ok"
-        if not (ended_well and _as_good(subject, first, second)):
+        compared = True
+        if worse := _worse(subject, first, second):
             yield Failure(
-                f"the same score on {first.trial} with other ids and order, where "
-                f"{verdict(task, first.score)}",
-                verdict(task, second.score) if ended_well else str(second.outcome.reason),
+                f"as good a result on {first.trial} with other ids, in another order",
+                worse,
                 "Index by position, as in network.tail and network.zone_nodes. Ids may be any "
                 "text, and zones need not be the first nodes.",
             )
@@ -76,18 +76,28 @@ def relabelling(subject: ModelSubject) -> Iterator[Failure]:
         raise Skip(reason)
 
 
-def _as_good(subject: ModelSubject, first: Run, second: Run) -> bool:
+def _worse(subject: ModelSubject, first: Run, second: Run) -> str | None:
+    """Say how the run with other ids falls short of the first."""
+    if second.outcome.status != "ok":
+        return second.outcome.reason
     cell, tolerance = first.trial.cell, first.trial.example.tolerance
-    if first.rank is None:
-        return True
-    if second.rank is None:
-        return False
+    change = (
+        f"{verdict(cell.task, first.score)}, but with other ids {verdict(cell.task, second.score)}"
+    )
+    if first.rank is not None and second.rank is None:
+        return change
     # Another order changes what each random draw falls on, and so the score.
     if cell.random_data or not subject.declared.deterministic:
-        return True
+        return None
     if subject.declared.converges:
-        return second.rank <= tolerance or first.rank > tolerance
-    return abs(second.rank - first.rank) <= tolerance * max(1.0, abs(first.rank))
+        reached = [run.rank is not None and run.rank <= tolerance for run in (first, second)]
+        return change if reached == [True, False] else None
+    # A refused output has no rank, but other metrics still describe it.
+    for name in first.score.metrics if first.rank is None else [cell.task.ranking]:
+        old, new = (run.score.metrics.get(name) for run in (first, second))
+        if old is not None and new is not None and abs(new - old) > tolerance * max(1, abs(old)):
+            return f"{name} is {old:.3g}, but with other ids {new:.3g}"
+    return None
 
 
 def _repeatable(subject: ModelSubject) -> list[Run]:

@@ -1,12 +1,15 @@
 """Checks of models: what they declare, and what they do on their tasks' examples."""
 
+import math
 from collections.abc import Iterator
 
-from tabench import Budget, ResultBundle
+from tabench import Budget, ResultBundle, is_honest
 
 from tabench_conformance.check import Failure, Skip, named_checks
 from tabench_conformance.checks.invariance import other_seed, relabelling, same_seed
-from tabench_conformance.trials import ModelSubject, Run, verdict
+from tabench_conformance.places import fault_line
+from tabench_conformance.runs import Run, rank, verdict
+from tabench_conformance.trials import ModelSubject
 
 SMALL_BUDGETS = {"iterations": 3, "sp_calls": 5, "engine_evals": 2, "seconds": 0.1}
 
@@ -58,7 +61,9 @@ def runs(subject: ModelSubject) -> Iterator[Failure]:
 def known_answers(subject: ModelSubject) -> Iterator[Failure]:
     """A model that declares that it converges gets within each example's tolerance."""
     if not subject.declared.converges:
-        raise Skip("it declares converges=False.")
+        refused = sum(run.rank is None for run in subject.runs)
+        note = f" The task refuses {refused} of its {len(subject.runs)} outputs." if refused else ""
+        raise Skip(f"it declares converges=False.{note}")
     for run in subject.runs:
         task, tolerance = run.trial.cell.task, run.trial.example.tolerance
         if run.rank is None or not run.rank <= tolerance:
@@ -133,9 +138,8 @@ def self_reports(subject: ModelSubject) -> Iterator[Failure]:
         for point in run.outcome.checkpoints:
             if point.self_gap is None or point.score is None:
                 continue
-            reported = True
-            certified = point.score.metrics.get(ranking)
-            if certified is None or not abs(certified - point.self_gap) <= 1e-9 + 0.1 * certified:
+            reported |= math.isfinite(point.self_gap)
+            if is_honest(point.self_gap, rank(run.trial.cell.task, point.score)) is False:
                 yield Failure(
                     f"its own gap to be the certified {ranking} on {run.trial}",
                     f"at iteration {point.work['iterations']:g} it reported {point.self_gap:.3g}, "
@@ -154,10 +158,31 @@ def self_reports(subject: ModelSubject) -> Iterator[Failure]:
         )
 
 
+def training_card(subject: ModelSubject) -> Iterator[Failure]:
+    """A learned model has a card from which the lineage gate can tell what it has seen."""
+    card = subject.declared.trained_on
+    fix = "Declare trained_on=TrainingCard.of(scenarios, seconds=...), in declaration() if need be."
+    if card is None:
+        weights = {name for run in subject.attempts[0] for name in run.weights}
+        if not weights:
+            raise Skip("it has no card, and was not seen to read weights.")
+        yield Failure(
+            "a training card, since it reads trained weights",
+            f"it opened {', '.join(sorted(weights))}, and trained_on is None",
+            fix,
+        )
+    elif not (card.fingerprints or any(name.strip() for name in card.families)):
+        yield Failure(
+            "a card that names its training data",
+            "trained_on has no families and no fingerprints, so the lineage gate lets all pass",
+            f"{fix} A model that was not trained leaves it None.",
+        )
+    elif card.seconds is None and card.sp_calls is None:
+        subject.left_out.append("its card states no cost of training.")
+
+
 def _failed_run(run: Run, expected: str, hint: str = "") -> Failure:
-    place = [
-        line.strip() for line in (run.outcome.traceback or "").splitlines() if 'File "' in line
-    ]
+    place = fault_line(run.outcome.traceback or "")
     fix = (
         "Correct the error at that place."
         if place
@@ -165,7 +190,7 @@ def _failed_run(run: Run, expected: str, hint: str = "") -> Failure:
     )
     return Failure(
         expected,
-        "\n".join([run.outcome.reason or run.outcome.status, *place[-1:]]),
+        f"{run.outcome.reason}\n{place}".strip(),
         f"{fix} {hint or 'If the model cannot represent this problem, say why in obstacle().'}",
     )
 
@@ -178,6 +203,7 @@ CHECKS = named_checks(
     outputs,
     inputs_untouched,
     self_reports,
+    training_card,
     same_seed,
     other_seed,
     relabelling,

@@ -1,27 +1,19 @@
 """Checks of scenarios."""
 
-import multiprocessing
-import os
 import pickle
 from collections.abc import Generator, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 from tabench import (
     Budget,
     Cell,
-    ExcludedError,
     Score,
     Task,
-    UnavailableError,
     hookimpl,
-    load_scenario,
+    hooks,
+    installed,
     load_task,
-    offline,
-    plugins,
     run_cell,
     skip_reason,
     task_for,
@@ -29,19 +21,14 @@ from tabench import (
 
 from tabench_conformance.check import Failure, Skip, named_checks
 from tabench_conformance.contents import parts
+from tabench_conformance.runs import rank, verdict
+from tabench_conformance.second_process import hash_elsewhere
 from tabench_conformance.subjects import ScenarioSubject, default_levels, prepare
-from tabench_conformance.trials import rank, verdict
 
 
 def builds(subject: ScenarioSubject) -> None:
     """The source builds a scenario."""
-    try:
-        subject.scenario.facts()
-    except (Skip, UnavailableError, ExcludedError):
-        raise
-    except Exception:
-        subject.unbuilt = True
-        raise
+    subject.scenario.facts()
 
 
 def stable_hash(subject: ScenarioSubject) -> Iterator[Failure]:
@@ -49,9 +36,7 @@ def stable_hash(subject: ScenarioSubject) -> Iterator[Failure]:
     scenario = subject.scenario
     with subject.step("building the scenario in a second process"):
         hashes = {
-            "built in another process": _second_process()
-            .submit(_hash, subject.target.name)
-            .result(),
+            "built in another process": hash_elsewhere(subject.target.name),
             "pickled and read back": pickle.loads(pickle.dumps(scenario)).hash,
         }
     for how, other in hashes.items():
@@ -103,7 +88,7 @@ def citation(subject: ScenarioSubject) -> Iterator[Failure]:
 def reference(subject: ScenarioSubject) -> Iterator[Failure]:
     """Each published solution certifies. A light scenario that has none is solved."""
     scenario, scores = subject.scenario, {}
-    for name in plugins.installed("tasks"):
+    for name in installed("tasks"):
         with subject.step(f"certifying its published solution of '{name}'"), _no_reference_solver():
             if (published := subject.plugin.published(scenario, name)) is not None:
                 task = load_task(name)
@@ -129,7 +114,7 @@ def _tolerance(task: Task) -> float:
 def _solved(subject: ScenarioSubject) -> dict[str, tuple[Task, Score]]:
     if not subject.plugin.light:
         raise Skip("it publishes no solution, and only light scenarios are solved here.")
-    solver = plugins.hooks().hook.tabench_reference_solver()
+    solver = hooks().hook.tabench_reference_solver()
     if solver is None:
         raise Skip("it publishes no solution, and no reference solver is installed.")
     task = task_for(solver)
@@ -153,26 +138,11 @@ class _NoSolver:
 def _no_reference_solver() -> Iterator[None]:
     """Keep a task from solving a large network when it finds no reference that it can use."""
     blocker = _NoSolver()
-    plugins.hooks().register(blocker)
+    hooks().register(blocker)
     try:
         yield
     finally:
-        plugins.hooks().unregister(blocker)
-
-
-@cache
-def _second_process() -> ProcessPoolExecutor:
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    # Another seed gives sets of strings another order.
-    seed = "1" if os.environ.get("PYTHONHASHSEED") != "1" else "2"
-    with patch.dict(os.environ, PYTHONHASHSEED=seed):
-        pool.submit(int)
-    return pool
-
-
-def _hash(spec: str) -> str:
-    with offline():  # The first process has fetched whatever it was allowed to.
-        return load_scenario(spec).hash
+        hooks().unregister(blocker)
 
 
 CHECKS = named_checks("scenario", builds, stable_hash, frozen, units, citation, reference)

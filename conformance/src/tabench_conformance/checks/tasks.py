@@ -9,8 +9,8 @@ from tabench import ModelError, RngBundle, Score, Scorer, Truth
 
 from tabench_conformance.check import Failure, Skip, named_checks
 from tabench_conformance.contents import difference, parts, snapshot
+from tabench_conformance.runs import rank, verdict
 from tabench_conformance.subjects import TaskSubject, default_levels, prepare
-from tabench_conformance.trials import rank, verdict
 
 REQUIRED = ("paradigm", "metrics", "ranking", "scenario_type", "outputs")
 

@@ -37,7 +37,7 @@ class RowError(InputError):
 
 
 class UnavailableError(InputError):
-    """Something cannot be had on this machine, such as a file while offline. No plugin is at fault."""
+    """A file or an engine cannot be had on this machine. No plugin is at fault."""
 
 
 class ExcludedError(InputError):

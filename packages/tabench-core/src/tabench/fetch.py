@@ -22,7 +22,7 @@ MAX_BYTES = 4 << 30
 _QUIET_SECONDS = 1.0  # A download that ends sooner shows no progress bar.
 
 _log = logging.getLogger("tabench")
-_offline = ContextVar("offline", default=False)
+_offline: ContextVar[str | None] = ContextVar("offline", default=None)
 
 
 class _Unavailable(OSError):
@@ -91,9 +91,9 @@ def fetch_files(files: Sequence[RemoteFile], *, notice: str | None = None) -> li
 
 
 @contextmanager
-def offline() -> Iterator[None]:
+def offline(reason: str = "downloads are off") -> Iterator[None]:
     """Download nothing in this block. The cache, and a mirror that is a folder, still serve."""
-    token = _offline.set(True)
+    token = _offline.set(reason)
     try:
         yield
     finally:
@@ -124,7 +124,7 @@ def _fetch(file: RemoteFile) -> None:
 def _transfer(file: RemoteFile, draft: Path) -> None:
     mirror = _mirror()
     if _is_remote() and _offline.get():
-        raise _Unavailable("it is not in the cache, and no download was asked for")
+        raise _Unavailable(f"it is not in the cache, and {_offline.get()}")
     if not mirror:
         file.download(draft)
     elif _is_remote():
