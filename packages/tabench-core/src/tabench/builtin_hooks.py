@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from tabench.arrays import Floats
+    from tabench.harness.executors import Executor
     from tabench.road.scenario import Scenario
 
 
@@ -30,3 +31,11 @@ def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
     from tabench.static.flow_files import read_flow_table
 
     return read_flow_table(path, scenario.network)
+
+
+@hookimpl(trylast=True)
+def tabench_executor(scheduler: str | None, jobs: int, threads: int) -> Executor | None:
+    """Run on this machine when no scheduler is named."""
+    from tabench.harness.executors import LocalExecutor
+
+    return None if scheduler else LocalExecutor(jobs, threads)

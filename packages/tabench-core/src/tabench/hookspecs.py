@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tabench.arrays import Floats
     from tabench.contracts.model import TrafficAssignmentModel
     from tabench.contracts.scenario import BaseScenario
+    from tabench.harness.executors import Executor
     from tabench.road.scenario import Scenario
 
 hookspec = pluggy.HookspecMarker("tabench")
@@ -57,3 +58,8 @@ def tabench_checks() -> Iterable[object] | None:
 @hookspec
 def tabench_manifest_fields() -> Mapping[str, object] | None:
     """Return fields to store under `plugins` in every manifest."""
+
+
+@hookspec(firstresult=True)
+def tabench_executor(scheduler: str | None, jobs: int, threads: int) -> Executor | None:
+    """Return what carries out an experiment's runs, or None if `scheduler` is not this plugin's."""

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 
 class _Untimed:
@@ -12,17 +13,21 @@ class _Untimed:
         self._depth = 0
         self._since = 0.0
         self._total = 0.0
+        # Told when the clock stops (True) and goes on, so that deadlines can follow it.
+        self.on_change: Callable[[bool], None] = lambda stopped: None
 
     def begin(self) -> None:
         with self._lock:
             if self._depth == 0:
                 self._since = time.perf_counter()
+                self.on_change(True)
             self._depth += 1
 
     def end(self) -> None:
         with self._lock:
             self._depth -= 1
             if self._depth == 0:
+                self.on_change(False)
                 self._total += time.perf_counter() - self._since
 
     def now(self) -> float:

@@ -74,6 +74,8 @@ class Trace:
         self.checkpoints: list[Checkpoint] = []  # The scored ones.
         self.declared: set[str] = set()  # Axes on which the model's own word was counted.
         self.stop: Stop | None = None
+        # For the harness: called whenever the last of `checkpoints` is new or has changed.
+        self.on_checkpoint: Callable[[], None] = lambda: None
         self._started = untimed.now()
 
     def iterations(self) -> Iterator[int]:
@@ -162,6 +164,10 @@ class Trace:
         work = self.work()
         return max((work[axis] / limit for axis, limit in self._limits.items()), default=0.0)
 
+    def counts_iterations(self) -> bool:
+        """Say whether the count of iterations means more than that one solution was handed over."""
+        return self._counts_iterations or self._records > 1
+
     def result(self, **details: object) -> ResultBundle:
         """Return what `solve` should return."""
         return ResultBundle(details)
@@ -200,6 +206,8 @@ class Trace:
         if not isinstance(gap, Real):
             raise ModelError(f"it reported the gap {gap!r}, which is not a number.")
         claimed = state.checkpoint.self_gap = float(gap)
+        if state.checkpoint.score is not None:
+            self.on_checkpoint()
         if not math.isfinite(claimed):
             return
         decade = math.floor(math.log10(max(claimed, 1e-17)))
@@ -226,6 +234,7 @@ class Trace:
         if state.checkpoint.score is None:
             self.checkpoints.append(state.checkpoint)
         state.checkpoint.score = score
+        self.on_checkpoint()
 
     def _collect_witness(self, state: _State) -> None:
         witness, state.witness = state.witness, None

@@ -3,16 +3,27 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from tabench.contracts.budget import Budget
 from tabench.contracts.component import Component
 from tabench.contracts.level import DataLevel
 from tabench.contracts.model import TrafficAssignmentModel
+from tabench.contracts.rng import RngBundle
 from tabench.contracts.scenario import BaseScenario
 from tabench.contracts.task import Task, TaskContext, Track
+from tabench.harness.privacy import scrub
 from tabench.hashing import content_hash
 from tabench.loading import label_of, name_of
 from tabench.plugins import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class WarmStart:
+    """An audited output from which every model of a comparison starts."""
+
+    output: Any
+    hash: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +38,20 @@ class Cell:
     seed: int = 0
     macrorep: int = 0
     threads: int = 1
+    warm_start: WarmStart | None = None
+    common_random_numbers: bool = True  # Whether all models get the same streams.
+    post_evaluations: int = 0
 
     @cached_property
     def labels(self) -> dict[str, str]:
         """The names in tables. The harness assigns them; a result cannot."""
-        return {
+        labels = {
             "scenario": self.scenario.name,
             "task": label_of("tasks", self.task),
             "levels": ",".join(label_of("levels", level) for level in self.levels),
             "model": label_of("models", self.model, self.model.own_name()),
         }
+        return {part: scrub(label) for part, label in labels.items()}
 
     @property
     def random_data(self) -> bool:
@@ -56,6 +71,20 @@ class Cell:
         """What the task builds the instance from."""
         return TaskContext(self.levels, self.seed, self.macrorep)
 
+    @property
+    def streams(self) -> RngBundle:
+        """What the model draws from."""
+        common = RngBundle.from_seed(self.seed, self.macrorep)
+        return common if self.common_random_numbers else common.child(self.labels["model"])
+
+    @cached_property
+    def contest(self) -> str:
+        """The same for runs that may be ranked together."""
+        terms = {
+            k: v for k, v in self.identity.items() if k not in ("model", "macrorep", "threads")
+        }
+        return content_hash("contest/1", [terms, self.track])[:12]
+
     @cached_property
     def instance_key(self) -> str:
         """The same for cells that can share one problem and scorer."""
@@ -63,7 +92,7 @@ class Cell:
         return content_hash("instance/1", [shared, self.random_data and [self.seed, self.macrorep]])
 
     @cached_property
-    def identity(self) -> dict[str, object]:
+    def identity(self) -> dict[str, Any]:
         """Every factor of the run, as the manifest records it."""
         return {
             "scenario": {"name": self.scenario.name, "hash": self.scenario.hash},
@@ -74,6 +103,9 @@ class Cell:
             "seed": self.seed,
             "macrorep": self.macrorep,
             "threads": self.threads,
+            "warm_start": self.warm_start and self.warm_start.hash,
+            "common_random_numbers": self.common_random_numbers,
+            "post_evaluations": self.post_evaluations,
         }
 
     @cached_property

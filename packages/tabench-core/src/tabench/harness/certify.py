@@ -1,44 +1,121 @@
-"""Scoring an output that was made elsewhere."""
+"""Scoring an output that was made elsewhere, or stored earlier."""
 
+import math
+from collections.abc import Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from tabench import plugins
+from tabench.contracts.component import Component
 from tabench.contracts.scenario import BaseScenario
-from tabench.contracts.task import Task, TaskContext
+from tabench.contracts.task import Scorer, Task, TaskContext
 from tabench.errors import InputError, ModelError
-from tabench.harness.plan import ScenarioLike, resolve
-from tabench.harness.records import verdict, work_fields
-from tabench.loading import label_of, load_level, load_scenario, load_task
+from tabench.harness.plan import OneOrMore, ScenarioLike, resolve
+from tabench.harness.records import Record, verdict, work_fields
+from tabench.harness.warm_start import read_output
+from tabench.loading import label_of, load_scenario, load_task, plugin_class, validated
+
+# Another machine's arithmetic and reference solution may move a metric by this much.
+_RELATIVE, _ABSOLUTE, _ABSOLUTE_IN_RANKING = 1e-6, 1e-9, 1e-12
 
 
-def certify(scenario: ScenarioLike, output: object, task: str | Task = "ue") -> dict[str, Any]:
+def certify(scenario: ScenarioLike, output: object, task: str | Task = "ue") -> Record:
     """Score a file, a run folder, or an output in memory, such as an array of link flows.
 
     Return the object that `tabench certify --json` prints.
     """
-    path = Path(output) if isinstance(output, str | PathLike) else None
-    if path is not None and not path.exists():
-        raise InputError("there is no such file or folder.", file=path)
     [loaded], [chosen] = (
         resolve(scenario, BaseScenario, load_scenario),
         resolve(task, Task, load_task),
     )
     chosen.require(loaded)
-    context = TaskContext(tuple(map(load_level, chosen.default_levels)))
-    scorer = chosen.prepare(loaded, context).scorer
-    try:
-        accepted = scorer.accept(output) if path is None else scorer.read(path)
-    except ModelError as error:
-        raise InputError(f"this output cannot be scored: {error}", file=path) from error
+    scorer, accepted = read_output(output, loaded, chosen)
     return {
         "scenario": loaded.name,
         "scenario_hash": loaded.hash,
         "task": label_of("tasks", chosen),
-        "model": path and path.name,
+        "model": Path(output).name if isinstance(output, str | PathLike) else None,
         "macrorep": 0,
         "status": "ok",
         **work_fields(None),
         **verdict(chosen, scorer.score_final(accepted)),
         "folder": None,
     }
+
+
+def recertify(folder: str | PathLike[str], scenarios: OneOrMore[ScenarioLike] = ()) -> list[Record]:
+    """Score again the stored outputs of a run folder, or of all runs in an output folder.
+
+    Named scenarios are built again from the manifest; pass any others, which are matched by hash.
+    Each summary has the new verdict, and in `differences` the names of what was stored otherwise.
+    """
+    from tabench.harness.results import load_manifests
+    from tabench.harness.store import CHECKPOINTS, damaged
+
+    judge, runs = _Judge(resolve(scenarios, BaseScenario, load_scenario)), []
+    for manifest in load_manifests(folder):
+        run = manifest["result"]
+        # A crash leaves checkpoints, but no output.
+        if run["status"] == "ok" or set(manifest.get("files", ())) - {CHECKPOINTS}:
+            try:
+                runs.append(judge.rescored(manifest))
+            except (KeyError, ModelError) as error:
+                raise damaged(Path(run["folder"]), error) from error
+    return runs
+
+
+class _Judge:
+    def __init__(self, given: Sequence[BaseScenario]) -> None:
+        self._given = {scenario.hash: scenario for scenario in given}
+        self._build = cache(load_scenario)
+        self._latest: tuple[object, Scorer] | None = None
+
+    def rescored(self, manifest: Record) -> Record:
+        run: Record = manifest["result"]
+        task = _rebuilt("tasks", manifest["task"])
+        levels = tuple(_rebuilt("levels", level) for level in manifest["levels"])
+        context = TaskContext(levels, manifest["seed"], manifest["macrorep"])
+        scenario = self._scenario(manifest)
+        if self._latest is None or self._latest[0] != (scenario.hash, task, context):
+            task.require(scenario)
+            self._latest = (scenario.hash, task, context), task.prepare(scenario, context).scorer
+        scorer = self._latest[1]
+        fresh = verdict(task, scorer.score_final(scorer.read(Path(run["folder"]))))
+        differences = ["evidence"] * (fresh["evidence"] != run["evidence"]) + [
+            name
+            for name, value in fresh["metrics"].items()
+            if (name in run["metrics"] or name == task.ranking)  # A later version may add metrics.
+            and not _close(value, run["metrics"].get(name), ranks=name == task.ranking)
+        ]
+        reason = fresh["reason"] if run["status"] == "ok" else run["reason"]
+        return run | fresh | {"reason": reason, "differences": differences}
+
+    def _scenario(self, manifest: Record) -> BaseScenario:
+        stored = manifest["scenario"]
+        if stored["hash"] in self._given:
+            return self._given[stored["hash"]]
+        # Only an installed name is built: a manifest must not make us read a file of its choice.
+        source = stored["source"]
+        if source and plugins.is_installed("scenarios", source.partition("[")[0]):
+            if (built := self._build(source)).hash == stored["hash"]:
+                return built
+        raise InputError(
+            f"its scenario '{stored['name']}' with the hash {stored['hash'][:12]} is neither "
+            "installed nor among those given.",
+            file=manifest["result"]["folder"],
+            remedy="Give the card or folder that it ran on, unchanged, with --scenario.",
+        )
+
+
+def _rebuilt(kind: plugins.Kind, stored: Record) -> Any:
+    cls: type[Component] = plugin_class(kind, stored["name"])
+    return validated(cls, stored["factors"], f"{kind[:-1]} '{stored['name']}'")
+
+
+def _close(fresh: float | None, stored: object, *, ranks: bool) -> bool:
+    if fresh is None or not isinstance(stored, int | float):
+        return fresh is stored
+    floor = _ABSOLUTE_IN_RANKING if ranks else _ABSOLUTE
+    return math.isclose(fresh, stored, rel_tol=_RELATIVE, abs_tol=floor)

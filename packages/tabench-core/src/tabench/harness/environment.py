@@ -23,16 +23,21 @@ _LIBRARIES = ("numba", "numpy", "scipy", "pyarrow")
 
 @cache
 def environment() -> dict[str, object]:
-    """Return the manifest's fields that all runs of this process share."""
+    """Return the manifest's fields that describe the process in which a model runs."""
     contributed = plugins.hooks().hook.tabench_manifest_fields()
     return {
         "python": platform.python_version(),
         "packages": _packages(),
+        "hardware": _hardware(),
+        "plugins": {key: value for fields in contributed for key, value in fields.items()},
+    }
+
+
+def commits() -> dict[str, object]:
+    """Return the manifest's fields that name the commits of the core and of the user's work."""
+    return {
         "git_commit": _git_commit(Path(__file__).parent) or _installed_commit(),
         "working_directory_commit": _git_commit(Path()),
-        "hardware": _hardware(),
-        "calibration_seconds": calibration(),
-        "plugins": {key: value for fields in contributed for key, value in fields.items()},
     }
 
 

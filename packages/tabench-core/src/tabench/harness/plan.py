@@ -1,7 +1,9 @@
 """From what the user asked for to a list of cells. All bad input is refused here, before any run."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -13,13 +15,16 @@ from tabench.contracts.scenario import BaseScenario
 from tabench.contracts.task import Task
 from tabench.errors import InputError
 from tabench.harness.cell import Cell
+from tabench.harness.warm_start import audited_start
 from tabench.loading import load_level, load_model, load_scenario, load_task, plugin_class
 
 T = TypeVar("T")
 OneOrMore = T | Iterable[T]
 ScenarioLike = str | PathLike[str] | BaseScenario
 
-STOCHASTIC_MACROREPS = 10
+MAX_CELLS = 100_000
+MACROREPS = 10
+UNSEEDABLE_MACROREPS = 30  # Such runs cannot be paired with others, so they need a larger sample.
 TARGET_ONLY_SECONDS = 600.0  # Ends a run that has only a target, and cannot reach it.
 
 
@@ -33,35 +38,107 @@ def plan(
     macroreps: int | None = None,
     seed: int = 0,
     threads: int = 1,
+    warm_start: object = None,
+    common_random_numbers: bool = True,
+    post_evaluations: int = 0,
 ) -> list[Cell]:
     """Return the cells, those that can share an instance next to each other."""
-    for name, value, least in (
-        ("macroreps", macroreps, 1),
-        ("seed", seed, 0),
-        ("threads", threads, 1),
-    ):
-        if value is not None and value < least:
-            raise InputError(f"{name} is {value}; it must be {least} or more.")
+    require_at_least(1, macroreps=macroreps, threads=threads)
+    require_at_least(0, seed=seed, post_evaluations=post_evaluations)
     chosen_models = resolve(models, TrafficAssignmentModel, load_model)
     chosen_tasks = resolve(tasks, Task, load_task)
     chosen_levels = tuple(resolve(levels, DataLevel, load_level))
-    pairs = [(task, model) for model in chosen_models for task in chosen_tasks or [task_for(model)]]
-    cells: dict[str, Cell] = {}
-    for scenario in resolve(scenarios, BaseScenario, load_scenario):
-        for task in {repr(task): task for task, _ in pairs}.values():
+    chosen_scenarios = resolve(scenarios, BaseScenario, load_scenario)
+    require_few(len(chosen_scenarios) * len(chosen_models) * max(1, len(chosen_tasks)))
+    own = {model.declaration().paradigm: model for model in chosen_models if not chosen_tasks}
+    own_tasks = {paradigm: task_for(model) for paradigm, model in own.items()}
+    pairs = [
+        (task, model)
+        for model in chosen_models
+        for task in chosen_tasks or [own_tasks[model.declaration().paradigm]]
+    ]
+    seen = {
+        id(task): chosen_levels or tuple(map(load_level, task.default_levels))
+        for task in chosen_tasks or own_tasks.values()
+    }
+    firsts = []
+    for scenario in chosen_scenarios:
+        starts = {}
+        for task in chosen_tasks or own_tasks.values():
             if isinstance(scenario, task.scenario_type):
                 task.check(scenario)
-        for task, model in pairs:
-            seen = chosen_levels or tuple(map(load_level, task.default_levels))
-            limits = _budget(budget, scenario, task)
-            first = Cell(scenario, task, seen, model, limits, seed, threads=threads)
-            once = first.track == "deterministic" or skip_reason(first)
-            for macrorep in range(1 if once else macroreps or STOCHASTIC_MACROREPS):
-                _add(cells, replace(first, macrorep=macrorep))
-    if not cells:
+                starts[id(task)] = audited_start(warm_start, scenario, task)
+        firsts += [
+            Cell(
+                *(scenario, task, seen[id(task)], model, _budget(budget, scenario, task), seed),
+                threads=threads,
+                warm_start=starts.get(id(task)),
+                common_random_numbers=common_random_numbers,
+                post_evaluations=post_evaluations if task.track == "stochastic" else 0,
+            )
+            for task, model in pairs
+        ]
+    counts = [_macroreps(cell, macroreps) for cell in firsts]
+    require_few(sum(counts))
+    return arrange(
+        replace(cell, macrorep=macrorep)
+        for cell, count in zip(firsts, counts, strict=True)
+        for macrorep in range(count)
+    )
+
+
+def arrange(cells: Iterable[Cell]) -> list[Cell]:
+    """Drop repeated cells, and put those that can share an instance next to each other."""
+    distinct: dict[str, Cell] = {}
+    for cell in cells:
+        first = distinct.setdefault(cell.name, cell)
+        if first.model is not cell.model and first.model != cell.model:
+            raise InputError(
+                f"two different models are named '{cell.labels['model']}'.",
+                remedy="Give each its own name.",
+            )
+        require_few(len(distinct))
+    if not distinct:
         raise InputError("there is nothing to run.", remedy="Give a scenario and a model.")
     place: dict[str, int] = {}
-    return sorted(cells.values(), key=lambda cell: place.setdefault(cell.instance_key, len(place)))
+    return sorted(distinct.values(), key=lambda c: place.setdefault(c.instance_key, len(place)))
+
+
+def require_at_least(least: int, **values: int | None) -> None:
+    """Refuse a count that is given, and is too small or not whole."""
+    for name, value in values.items():
+        if value is not None and not (isinstance(value, Integral) and value >= least):
+            raise InputError(f"{name} is {value!r}; it must be a whole number, {least} or more.")
+
+
+def require_few(cells: int) -> None:
+    """Refuse a grid that is too large to plan."""
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"this makes {cells:,} runs or more; the limit is {MAX_CELLS:,}.",
+            remedy="Split it into several commands, which may share one output folder.",
+        )
+
+
+def usable(kind: plugins.Kind, wanted: Callable[[str], bool]) -> list[str]:
+    """Return the installed names that work without factors, and report the broken ones."""
+    names = []
+    for name in plugins.installed(kind):
+        try:
+            plugin_class(kind, name)
+        except InputError as error:
+            plugins.report(error.cause)
+            continue
+        with suppress(InputError):
+            names += [name] if wanted(name) else []
+    if not names:
+        raise InputError(f"no {kind} are installed.", remedy="Install one, such as tabench-bfw.")
+    return names
+
+
+def usable_models() -> list[str]:
+    """Return the names of the models that can run on this machine."""
+    return usable("models", lambda name: not load_model(name).unavailable())
 
 
 def resolve(given: Any, kind: type[Any], load: Callable[[Any], T]) -> list[T]:
@@ -122,7 +199,13 @@ def skip_reason(cell: Cell) -> str | None:
         return f"the task needs {', '.join(lacking)}, which the data levels do not provide."
     if declared.trained_on and (overlap := declared.trained_on.overlap(cell.scenario)):
         return overlap
-    return mismatch(declared, task, cell.levels)
+    if reason := mismatch(declared, task, cell.levels):
+        return reason
+    if cell.warm_start and not declared.warm_start:
+        return "it takes no warm start."
+    if cell.warm_start and any(level.stochastic for level in cell.levels):
+        return "a warm start would show it the truth that the data levels hide."
+    return None
 
 
 def _budget(given: Budget | None, scenario: BaseScenario, task: Task) -> Budget:
@@ -134,9 +217,7 @@ def _budget(given: Budget | None, scenario: BaseScenario, task: Task) -> Budget:
     return given.model_copy(update={"seconds": TARGET_ONLY_SECONDS})
 
 
-def _add(cells: dict[str, Cell], cell: Cell) -> None:
-    if cells.setdefault(cell.name, cell).model != cell.model:
-        raise InputError(
-            f"two different models are named '{cell.labels['model']}'.",
-            remedy="Give each its own name.",
-        )
+def _macroreps(cell: Cell, asked: int | None) -> int:
+    if cell.track == "deterministic" or skip_reason(cell):
+        return 1
+    return asked or (MACROREPS if cell.model.declaration().seedable else UNSEEDABLE_MACROREPS)

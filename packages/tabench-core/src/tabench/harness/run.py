@@ -8,13 +8,16 @@ from typing import Any, Literal
 
 from tabench.compiled.threads import use_threads
 from tabench.contracts.model import Engine
-from tabench.contracts.rng import RngBundle
 from tabench.contracts.task import Instance
 from tabench.contracts.trace import Checkpoint, ResultBundle, RunEnded, Trace
 from tabench.errors import ModelError
 from tabench.harness.cell import Cell
 
 Status = Literal["ok", "failed", "timeout", "skipped"]
+
+
+class Overdue(BaseException):
+    """Interrupts a model at its deadline. `except Exception` does not catch it."""
 
 
 @dataclass
@@ -27,41 +30,48 @@ class Outcome:
     checkpoints: list[Checkpoint] = field(default_factory=list)
     output: Any = None
     declared: tuple[str, ...] = ()
+    counts_iterations: bool = True
     details: Mapping[str, object] = field(default_factory=dict)
     engine: Engine | None = None
     traceback: str | None = None
 
 
 def run_cell(
-    cell: Cell, instance: Instance, on_record: Callable[[Trace], None] | None = None
+    cell: Cell,
+    instance: Instance,
+    on_record: Callable[[Trace], None] | None = None,
+    on_start: Callable[[Trace], None] | None = None,
 ) -> Outcome:
     """Run the model on its own copy of the problem, and score what it recorded."""
     problem, outcome = copy.deepcopy(instance.problem), Outcome("ok")
-    rng = RngBundle.from_seed(cell.seed, cell.macrorep)
+    rng, start = cell.streams, cell.warm_start and copy.deepcopy(cell.warm_start.output)
     try:
         if obstacle := cell.model.unavailable() or cell.model.obstacle(problem):
             return Outcome("skipped", obstacle)
         outcome.engine = cell.model.engine()
-    except Exception as error:
-        return _fail(outcome, error)
+    except (Exception, SystemExit, Overdue) as error:
+        return fail(outcome, error)
 
     with use_threads(cell.threads):
-        trace = Trace(instance.scorer, cell.task.ranking, cell.budget, on_record)
+        trace = Trace(instance.scorer, cell.task.ranking, cell.budget, on_record, start)
         try:
+            if on_start:
+                on_start(trace)
             result = cell.model.solve(problem, cell.budget.model_copy(), rng, trace)
             outcome.details = result.details if isinstance(result, ResultBundle) else {}
         except RunEnded:
             pass
-        except (Exception, SystemExit) as error:
-            _fail(outcome, error)
+        except (Exception, SystemExit, Overdue) as error:
+            fail(outcome, error)
         try:
             outcome.output = trace.finish(intact=outcome.status == "ok")
-        except Exception as error:  # The model's witness is at fault.
-            _fail(outcome, error)
+        except (Exception, SystemExit, Overdue) as error:  # The model's witness is at fault.
+            fail(outcome, error)
             outcome.output = trace.finish(intact=False)
 
     outcome.stop, outcome.checkpoints = trace.stop, trace.checkpoints
     outcome.declared = tuple(sorted(trace.declared))
+    outcome.counts_iterations = trace.counts_iterations()
     if outcome.status == "ok" and not trace.checkpoints:
         outcome.status = "timeout" if trace.stop == "seconds" else "failed"
         within = "" if trace.stop == "model" else f" within its budget of {trace.stop}"
@@ -69,9 +79,10 @@ def run_cell(
     return outcome
 
 
-def _fail(outcome: Outcome, error: BaseException) -> Outcome:
-    outcome.status = "timeout" if isinstance(error, TimeoutError) else "failed"
-    if isinstance(error, ModelError | TimeoutError):
+def fail(outcome: Outcome, error: BaseException) -> Outcome:
+    """Give an outcome the status and reason that a model's exception stands for."""
+    outcome.status = "timeout" if isinstance(error, TimeoutError | Overdue) else "failed"
+    if isinstance(error, ModelError | TimeoutError) and str(error):
         outcome.reason = str(error)
     else:
         outcome.reason = f"it raised {type(error).__name__}: {error}"

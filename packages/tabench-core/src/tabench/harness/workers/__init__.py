@@ -1,0 +1,1 @@
+"""Worker processes, which keep a model's crashes, hangs and patches away from other runs."""
