@@ -10,7 +10,7 @@ from tabench_bush.knots import Knots
 _MEAN, _CURVATURE, _INFLOW, _GAIN, _WANTED, _CHANGE = range(6)
 # Rows of `lists`, by node: its cheapest arc, and the last node that all its used routes share.
 _BASIC, _COMMON = range(2)
-_SMALLEST_STEP = 2.0**-60
+_SMALLEST_STEP = 2.0**-128  # On a power below 1, the best flow can be tiny.
 
 
 @inline_kernel
