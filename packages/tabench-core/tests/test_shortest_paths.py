@@ -19,6 +19,7 @@ from tabench import (
     in_parallel,
     use_threads,
 )
+from tabench.compiled.threads import with_helpers
 
 COSTS = {
     "smooth": lambda rng, m: rng.uniform(0.1, 10, m),
@@ -180,15 +181,35 @@ def test_loads_do_not_overflow_in_a_large_web_of_free_links():
         assert_carries(network, flows, trips)
 
 
+@pytest.mark.parametrize("scale", [1.0, 1e-9])
+def test_no_route_goes_round_a_free_cycle(scale):
+    # Far from the trips, half the links may be dear enough to mislead a guess at the scale.
+    grid, rng = square(24), np.random.default_rng(5)
+    network = grid.network
+    street = np.minimum(network.tail, network.head) * 1000 + np.maximum(network.tail, network.head)
+    free = np.isin(street, rng.choice(street, street.size // 6))
+    costs = np.where(free, 0.0, rng.uniform(1, 2, street.size))
+    costs[np.minimum(network.tail, network.head) < 24 * 10] *= scale
+    paths = ShortestPaths(grid)
+    near = network.zone_ids[network.zone_nodes < 24 * 10]
+    for _ in range(40):
+        trip = Demand.from_pairs(network.zone_ids, *rng.choice(near, (2, 1), replace=False), [1.0])
+
+        flows = paths.all_or_nothing(costs, trip)
+
+        assert np.bincount(network.head, flows).max() == 1
+        assert flows @ costs == pytest.approx(paths.least_cost(costs, trip), rel=1e-12, abs=0)
+
+
 def test_results_are_the_same_bits_on_any_number_of_threads(distances, monkeypatch):
     grid = square(70)
     costs, counts, results = grid.network.free_flow_time, [], []
 
     def spy(work, count):
         counts.append(count)
-        in_parallel(work, count)
+        with_helpers(work, count)
 
-    monkeypatch.setattr("tabench.paths.shortest_paths.in_parallel", spy)
+    monkeypatch.setattr("tabench.paths.shortest_paths.with_helpers", spy)
     for threads in (1, 2, 3):
         with use_threads(threads):
             paths = ShortestPaths(grid)

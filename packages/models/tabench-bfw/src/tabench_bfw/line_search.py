@@ -2,8 +2,8 @@
 
 from tabench import Floats, bare_kernel, price
 
-# Newton's method squares the error, so the step after one this close is exact to about 1e-6.
-_CLOSE = 1e-3
+# Newton's method squares the error, so the step after one this close is exact to about 1e-5.
+_CLOSE = 5e-3
 
 
 @bare_kernel

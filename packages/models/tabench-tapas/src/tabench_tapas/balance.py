@@ -29,7 +29,7 @@ def curvature(pairs: Pairs, pair: int, slopes: Floats) -> float:
 @bare_kernel
 def balance(state: LinkState, o: Origins, pairs: Pairs, threshold: float) -> None:
     """Give one shift to each pair whose costs differ by more than `threshold`."""
-    for pair in range(pairs.count[0]):
+    for pair in range(pairs.size[0]):
         excess = difference(pairs, pair, state.cost)
         if abs(excess) <= threshold:
             continue

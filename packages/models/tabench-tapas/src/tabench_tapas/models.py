@@ -114,7 +114,7 @@ class Tapas(WhiteBoxMixin, TrafficAssignmentModel):
     def _make_proportional(
         self, flows: Assignment, trace: Trace, limits: dict[str, float], enough: float
     ) -> None:
-        """Pass over the pairs of every used link until no more than `enough` trips are misplaced."""
+        """Pass over the pairs of every used link until at most `enough` trips are misplaced."""
         residual = math.inf
         for turn in range(self.final_passes):
             work = trace.work()

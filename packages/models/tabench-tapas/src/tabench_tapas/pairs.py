@@ -12,7 +12,7 @@ class Pairs(NamedTuple):
     """Segment s of pair p, number 2p + s, has the links `link[first[2p + s]:first[2p + s + 1]]`,
     from the merge node backwards."""
 
-    count: Ints  # [1]
+    size: Ints  # [1] The number of pairs.
     first: Ints  # [segment + 1]
     link: Ints
     donor: Ints  # [segment] -> the batch that last had flow to move off it
@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
 def empty_pairs(pairs: int, links: int) -> Pairs:
     """Return room for this many pairs, a power of two, and for their links."""
     return Pairs(
-        count=np.zeros(1, np.int64),
+        size=np.zeros(1, np.int64),
         first=np.zeros(2 * pairs + 1, np.int64),
         link=np.empty(links, np.uint32),
         donor=np.zeros(2 * pairs, np.int32),
@@ -52,7 +52,7 @@ def span(pairs: Pairs, segment: int) -> slice:
 @inline_kernel
 def has_room(pairs: Pairs, links: int) -> bool:
     """Say whether one more pair with this many links fits."""
-    count = pairs.count[0]
+    count = pairs.size[0]
     return count < pairs.key.size and pairs.first[2 * count] + links <= pairs.link.size
 
 
@@ -67,7 +67,7 @@ def _key(links: Ints) -> np.uint64:
 
 @inline_kernel
 def _place(pairs: Pairs, key: np.uint64) -> int:
-    place = np.int64(key >> np.uint64(32)) & (pairs.table.size - 1)
+    place: int = np.int64(key >> np.uint64(32)).item() & (pairs.table.size - 1)
     while pairs.table[place] and pairs.key[pairs.table[place] - 1] != key:
         place = (place + 1) & (pairs.table.size - 1)
     return place
@@ -87,8 +87,8 @@ def remember(pairs: Pairs, dear: Ints, cheap: Ints, batch: int) -> None:
     key = _key(dear) + _key(cheap)
     place = _place(pairs, key)
     if not pairs.table[place]:
-        pair = pairs.count[0]
-        pairs.table[place] = pairs.count[0] = pair + 1
+        pair = pairs.size[0]
+        pairs.table[place] = pairs.size[0] = pair + 1
         pairs.key[pair], pairs.donor[2 * pair], pairs.donor[2 * pair + 1] = key, batch, batch
         _put(pairs, 2 * pair, dear)
         _put(pairs, 2 * pair + 1, cheap)
@@ -101,7 +101,7 @@ def drop_idle(pairs: Pairs, most: int) -> None:
     for place in range(pairs.table.size):
         pairs.table[place] = 0
     kept, end = 0, 0
-    for pair in range(pairs.count[0]):
+    for pair in range(pairs.size[0]):
         start, middle, end = end, pairs.first[2 * pair + 1], pairs.first[2 * pair + 2]
         if pairs.idle[pair] <= most:
             _put(pairs, 2 * kept, pairs.link[start:middle])
@@ -111,4 +111,4 @@ def drop_idle(pairs: Pairs, most: int) -> None:
             pairs.donor[2 * kept + 1] = pairs.donor[2 * pair + 1]
             kept += 1
             pairs.table[_place(pairs, pairs.key[kept - 1])] = kept
-    pairs.count[0] = kept
+    pairs.size[0] = kept

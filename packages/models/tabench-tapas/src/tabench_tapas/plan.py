@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
 def plan_shifts(state: LinkState, o: Origins, pairs: Pairs, trust: float) -> Floats:
     """Return the amounts [pair] that bring the pairs near to equilibrium together."""
-    count, links = int(pairs.count[0]), state.flow.size
+    count, links = int(pairs.size[0]), state.flow.size
     plan = Plan(
         trust,
         amount=np.zeros(count),
@@ -157,7 +157,7 @@ def _carry_on(slope: Floats, o: Origins, pairs: Pairs, p: Plan, size: int, links
 
 @bare_kernel
 def _plan(slope: Floats, o: Origins, pairs: Pairs, p: Plan) -> None:
-    count = pairs.count[0]
+    count = pairs.size[0]
     for pair in range(count):
         p.step[pair] = 1 / max(curvature(pairs, pair, slope), _TINY)
     for link in pairs.link[: pairs.first[2 * count]]:

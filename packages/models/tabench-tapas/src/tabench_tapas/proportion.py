@@ -37,7 +37,7 @@ def proportion(g: Graph, o: Origins, pairs: Pairs) -> float:
 @bare_kernel
 def _proportion(g: Graph, o: Origins, pairs: Pairs, along: Floats) -> float:
     residual = 0.0
-    for pair in range(pairs.count[0]):
+    for pair in range(pairs.size[0]):
         first, second = pairs.link[span(pairs, 2 * pair)], pairs.link[span(pairs, 2 * pair + 1)]
         on_first = on_second = splat(0.0)
         for batch in range(len(o.used)):

@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.extending import _Intrinsic
 
@@ -69,8 +70,15 @@ def _digest(function: Callable[..., Any]) -> str:
             parts.append(f"{name}={value}")
         elif isinstance(value, type) and issubclass(value, tuple):
             parts.append(f"{name}={getattr(value, '_fields', ())}")
+        elif isinstance(value, np.ndarray):
+            parts.append(hashlib.sha256(value.tobytes()).hexdigest())
+        elif isinstance(value, tuple) and all(isinstance(item, int | float) for item in value):
+            parts.append(f"{name}={value}")
         elif isinstance(value, ModuleType):
             parts.append(_digests.get(value.__name__, ""))
+            holds_kernels = any(module.startswith(f"{value.__name__}.") for module in _digests)
+            if holds_kernels or value.__name__.startswith("tabench"):
+                parts.append(_tree_digest(inspect.getfile(value)))
         elif isinstance(value, _Intrinsic):
             parts.append(_source_digest(value.__module__))
         elif isinstance(value, numba.core.dispatcher.Dispatcher):
@@ -79,6 +87,14 @@ def _digest(function: Callable[..., Any]) -> str:
                 parts.append(_digests.get(module) or _source_digest(module))
     _digests[function.__module__] = hashlib.sha256("\n".join(parts).encode()).hexdigest()
     return _digests[function.__module__]
+
+
+@cache
+def _tree_digest(file: str) -> str:
+    """Cover a whole package, since a kernel can reach anything in it by attribute."""
+    path = Path(file)
+    sources = sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 @cache

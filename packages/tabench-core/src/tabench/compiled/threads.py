@@ -43,6 +43,13 @@ def in_parallel(work: Callable[[int], T], count: int) -> list[T]:
         raise
 
 
+def with_helpers(work: Callable[[int], object], count: int) -> None:
+    """Call `work(0)`, and offer `work(1)` onwards to other threads without waiting for them."""
+    for index in range(1, count):
+        _pool(os.getpid(), count - 1).submit(work, index)
+    work(0)
+
+
 @cache
 def _pool(process: int, size: int) -> ThreadPoolExecutor:
     # Keyed by process, because a fork inherits the pool but not its threads.

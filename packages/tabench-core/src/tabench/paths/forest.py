@@ -9,7 +9,7 @@ from tabench.compiled.kernel import bare_kernel, inline_kernel
 from tabench.paths.batches import Batches, Graph
 from tabench.simd import ALL_LANES, LANES, first_lane, load, select, splat, store
 
-# Shortcuts add costs in another order than routes do, so a label is off by a few units in the last place.
+# Shortcuts add costs in another order than routes do, so a label's last few bits are off.
 _ROUNDING = 2.0**-48
 # A cycle of links that are tight within rounding has no link that costs this share of its label.
 _SHORT = 2.0**-30

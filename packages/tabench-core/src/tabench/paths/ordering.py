@@ -5,8 +5,10 @@ import numpy as np
 from tabench.arrays import Ints
 from tabench.compiled.kernel import bare_kernel, inline_kernel
 from tabench.errors import InputError
+from tabench.road.network import MAX_LINKS
 
-# Road networks of a million links stay far below this. Random graphs, which have no small cuts, do not.
+# Road networks of a million links stay far below these. Random graphs, with no small cuts, do not.
+MAX_EDGES = 2**26 - MAX_LINKS
 MAX_TRIANGLES = 2_000_000_000
 
 _OUT_OF_ROOM, _TOO_DENSE = -1, -2
@@ -15,7 +17,7 @@ _OUT_OF_ROOM, _TOO_DENSE = -1, -2
 def eliminate(n: int, a: Ints, b: Ints) -> tuple[Ints, Ints, Ints]:
     """Order the nodes of the undirected graph with edges (a, b), and add the fill-in.
 
-    Return the nodes in order, and the ends of every edge of the filled graph, the earlier one first.
+    Return the nodes in order, and the ends of each edge of the filled graph, the earlier first.
     """
     keys = sorted_unique(np.concatenate([a * n + b, b * n + a]))
     neighbours = (keys % n).astype(np.uint32)
@@ -30,7 +32,7 @@ def eliminate(n: int, a: Ints, b: Ints) -> tuple[Ints, Ints, Ints]:
         if status == _TOO_DENSE:
             raise InputError(
                 "the network is too densely connected for the shortest-path hierarchy "
-                f"(over {MAX_TRIANGLES:,} triangles).",
+                f"(over {MAX_TRIANGLES:,} triangles or {MAX_EDGES:,} edges).",
                 remedy="Check that its links join nearby nodes, as roads do.",
             )
         if status != _OUT_OF_ROOM:
@@ -64,7 +66,7 @@ def _dequeue(after: Ints, before: Ints, node: int) -> None:
 
 @bare_kernel
 def _eliminate(pool: Ints, used: int, start: Ints, size: Ints, order: Ints, work: Ints) -> int:
-    """Node v's neighbours are `pool[start[v]:][:size[v]]`; at the end, those eliminated after it."""
+    """Node v's neighbours are `pool[start[v]:][:size[v]]`; in the end, the later ones."""
     n = order.size
     # One circular queue for each degree d, whose head is entry n + d.
     after, before, mark, capacity = work[0], work[1], work[2], work[3]
@@ -73,14 +75,15 @@ def _eliminate(pool: Ints, used: int, start: Ints, size: Ints, order: Ints, work
     for node in range(n):
         mark[node], capacity[node] = -1, size[node]
         _enqueue(after, before, node, n + size[node])
-    least = triangles = 0
+    least = edges = triangles = 0
     for step in range(n):
         while after[n + least] == n + least:
             least += 1
         node = order[step] = after[n + least]
         _dequeue(after, before, node)
         triangles += least * (least - 1) // 2
-        if triangles > MAX_TRIANGLES:
+        edges += least
+        if triangles > MAX_TRIANGLES or edges > MAX_EDGES:
             return _TOO_DENSE
         clique = pool[start[node] : start[node] + least]
         mark[node] = step
@@ -109,14 +112,15 @@ def _eliminate(pool: Ints, used: int, start: Ints, size: Ints, order: Ints, work
 
 
 @bare_kernel
-def postorder(order: Ints, parent: Ints, size: Ints, rank: Ints) -> None:
+def postorder(order: Ints, parent: Ints, work: Ints, size: Ints, rank: Ints) -> None:
     """Number a forest so that each subtree is a range that ends with its root.
 
-    Parents come after children in `order`, and `parent` is `order.size` at a root. `size` [node + 1]
-    comes in as ones.
+    Parents come after children in `order`, and `parent` is `order.size` at a root. `work`
+    [node + 1] is added up over subtrees. `size` [node + 1] comes in as ones.
     """
     for node in order:
         size[parent[node]] += size[node]
+        work[parent[node]] += work[node]
     size[order.size] = order.size  # From here on: the end of the range that is still free.
     for step in range(order.size - 1, -1, -1):
         node = order[step]

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tabench.arrays import Bools, Floats, Ints
-from tabench.compiled.threads import in_parallel, thread_count
+from tabench.compiled.threads import in_parallel, thread_count, with_helpers
 from tabench.contracts.trace import Trace
 from tabench.errors import InputError
 from tabench.paths import sweep
 from tabench.paths.batches import Batches, build_batches, build_graph, by_neighbourhood, in_lanes
-from tabench.paths.customise import customise, empty_weights, unpack
+from tabench.paths.customise import Loads, empty_weights
 from tabench.paths.forest import Forest, grow_trees, list_tree_links, load_trees
 from tabench.paths.hierarchy import build_hierarchy
+from tabench.paths.jobs import Job, list_tasks, new_job, work_on
 from tabench.paths.origin_flows import OriginFlows
 from tabench.road.costs import link_values
 from tabench.road.demand import Demand
@@ -41,7 +42,8 @@ class ShortestPaths:
     """Shortest paths on one scenario, for any link costs that are finite and not negative.
 
     With a `trace`, a sweep over all origins is charged as one call, and one tree as 1/origins.
-    Results do not depend on the number of threads. Use one object from one thread at a time.
+    It uses the threads that the run had when it was made; results do not depend on their number.
+    Use one object from one thread at a time.
     """
 
     def __init__(self, scenario: Scenario, trace: Trace | None = None) -> None:
@@ -49,17 +51,23 @@ class ShortestPaths:
         self._demand = scenario.demand
         self._trace = trace
         self._hierarchy, vertex = build_hierarchy(network)
-        self.graph = build_graph(network.tail, network.head, vertex, self._hierarchy.n_ends)
+        self.graph = build_graph(
+            network.tail, network.head, vertex, int(self._hierarchy.part_vertex[1])
+        )
         self._zone_vertex = vertex[network.zone_nodes]
         self.batches = self._batch(scenario.demand)
         self._n_origins = max(1, int(np.count_nonzero(self.batches.zone >= 0)))
-        self._weights = empty_weights(self._hierarchy)
-        self._workspaces: list[sweep.Workspace] = []
+        self._tasks: dict[tuple[int, bool], Ints] = {}
+        edges, work = self._hierarchy.upper.size, len(self.batches.zone) * network.n_nodes
+        threads = max(1, min(thread_count(), work // _WORTH_A_THREAD))
+        self._workspaces = [sweep.empty_workspace(network.n_nodes, edges) for _ in range(threads)]
+        self._weights = empty_weights(self._hierarchy, threads)
+        self._on_arcs = np.zeros((threads, 2 * edges), np.int64), np.zeros(2 * edges)
         self._tree_costs: Floats | None = None  # What `forest` works on.
 
     def least_cost(self, costs: ArrayLike, demand: Demand | None = None) -> float:
         """Return SPTT: the total cost if every trip took a cheapest route."""
-        return self._assign(costs, demand, quanta=0.0)[0]
+        return math.fsum(self._assign(self._checked(costs), demand, quanta=0.0).least_costs)
 
     def all_or_nothing(self, costs: ArrayLike, demand: Demand | None = None) -> Floats:
         """Return the flows [link] when each OD pair takes one cheapest route.
@@ -67,15 +75,20 @@ class ShortestPaths:
         `demand` replaces the scenario's. The product of the result with `costs` is SPTT.
         """
         trips = (demand or self._demand).interzonal_total
-        quanta = 2.0 ** min(59 - math.frexp(trips)[1], 1000)  # To a vehicle.
-        first, *others = self._assign(costs, demand, quanta)[1]
-        for other in others:
-            np.add(first.on_arcs, other.on_arcs, out=first.on_arcs)
-            np.add(first.on_links, other.on_links, out=first.on_links)
-        # In floats, since a route may cross a link of a free cycle often enough to overflow.
-        flows = first.on_links / quanta
-        unpack(self._weights.via, first.on_arcs / quanta, flows)
-        return flows
+        quanta = 2.0 ** min(62 - math.frexp(trips)[1], 1000)  # To a vehicle.
+        link_costs = self._checked(costs)
+        if link_costs.min() > 0:
+            return self._assign(link_costs, demand, quanta).loads.on_links
+        # A route with a free cycle in it ties with the route without. A floor on costs that just
+        # survives rounding breaks the tie. The mean trip's cost, on which it depends, is guessed.
+        sample = np.sort(link_costs[:: link_costs.size // 256 + 1])
+        floor = 2.0**-43 * sample[(sample.size + np.count_nonzero(sample == 0) - 1) // 2]
+        job = self._assign(np.maximum(link_costs, floor), demand, quanta)
+        if floor * trips > 2.0**-44 * job.least_costs.sum():
+            least = self._run(link_costs, self._zone_targets, job.batches).least_costs.sum()
+            floored = np.maximum(link_costs, 2.0**-48 * least / trips)
+            job = self._run(floored, self._zone_targets, job.batches, quanta)
+        return job.loads.on_links
 
     def skims(self, costs: ArrayLike, origins: ArrayLike | None = None) -> Floats:
         """Return least costs [origin, zone]: 0 within a zone, inf where there is no route."""
@@ -85,13 +98,13 @@ class ShortestPaths:
         def copy(rows: Ints, roots: Ints, scratch: sweep.Workspace) -> None:
             skims[rows] = scratch.label[self._zone_vertex, : rows.size].T
 
-        self._search(self._customise(costs, self._zone_targets), zones, copy)
+        self._search(self._run(self._checked(costs), self._zone_targets).costs, zones, copy)
         return skims
 
     def trees(self, costs: ArrayLike, origins: ArrayLike | None = None) -> Trees:
         """Return the trees from these zones, by default all of them."""
         zones = self._zones(origins)
-        link_costs = self._customise(costs, self._all_targets)
+        link_costs = self._run(self._checked(costs), self._all_targets).costs
         shape = (zones.size, self._network.n_nodes)
         trees = Trees(zones, np.empty(shape), np.empty(shape, np.int32))
 
@@ -105,14 +118,14 @@ class ShortestPaths:
         return trees
 
     def origin_loads(self, costs: ArrayLike) -> OriginFlows:
-        """Return all-or-nothing flows by origin. Ties may fall otherwise than in `all_or_nothing`."""
+        """Return all-or-nothing flows by origin, along the trees."""
         self.set_costs(costs)
         blocks = [self.load(*grown) for grown in self.forests(range(len(self.batches.zone)))]
         return OriginFlows.from_batches(self._network.n_zones, self.batches.zone, blocks)
 
     def set_costs(self, costs: ArrayLike) -> None:
         """Fix the costs for `forest`, until the next call that takes costs."""
-        self._tree_costs = self._customise(costs, self._all_targets).copy()
+        self._tree_costs = self._run(self._checked(costs), self._all_targets).costs.copy()
 
     def forest(self, batch: int) -> Forest:
         """Return the trees of one of `batches`, for kernels. The next search reuses the labels."""
@@ -120,21 +133,21 @@ class ShortestPaths:
 
     def forests(self, batches: Sequence[int]) -> Iterator[tuple[int, Forest]]:
         """Yield these batches with their trees, each valid until the next. Threads work ahead."""
-        workspaces = self._scratch(len(batches))
+        workspaces = self._workspaces
         for start in range(0, len(batches), len(workspaces)):
             chosen = batches[start : start + len(workspaces)]
             self._charge(int(np.count_nonzero(self.batches.root[list(chosen)] >= 0)))
             yield from in_parallel(partial(self._forest, chosen, workspaces), len(chosen))
 
     def load(self, batch: int, forest: Forest) -> tuple[Ints, Floats]:
-        """Load a batch's trips on its forest. Return the links that carry any, and their flows [row, lane]."""
+        """Load a batch's trips on its forest. Return the used links and their flows [k, lane]."""
         batches = self.batches
         rows = slice(batches.first[batch], batches.first[batch + 1])
         if np.isinf(forest.label[batches.target[rows]][batches.trips[rows] > 0]).any():
             raise self._no_route(self._demand, batches, batch)
         order = np.argsort(-forest.label[:, np.count_nonzero(forest.root >= 0) // 2])
         holding, used = np.zeros(order.size, np.int64), np.zeros_like(forest.on_tree)
-        mass = self._scratch(1)[0].mass
+        mass = self._workspaces[0].mass
         load_trees(self.graph, forest, batches, batch, order, mass, holding, used, self._lane_flows)
         links = self.graph.in_link[used[self.graph.in_link] != 0]
         return links, self._lane_flows.take(links, axis=0)
@@ -150,7 +163,7 @@ class ShortestPaths:
     @cached_property
     def _zone_targets(self) -> Bools:
         targets = np.zeros(self._network.n_nodes, np.bool_)
-        targets[self._zone_vertex] = True
+        targets[self._zone_vertex] = targets[self._hierarchy.part_vertex[-2] :] = True
         return targets
 
     def _batch(self, demand: Demand) -> Batches:
@@ -170,7 +183,7 @@ class ShortestPaths:
         if self._trace is not None:
             self._trace.meter(sp_calls=Fraction(trees, self._n_origins))
 
-    def _customise(self, costs: ArrayLike, targets: Bools) -> Floats:
+    def _checked(self, costs: ArrayLike) -> Floats:
         link_costs = link_values(costs, self._network.n_links, "costs")
         if not (link_costs.min() >= 0 and link_costs.max() < 1e300):
             link = int(((link_costs >= 0) & (link_costs < 1e300)).argmin())
@@ -178,18 +191,27 @@ class ShortestPaths:
                 f"{self._network.link_name(link)} costs {link_costs[link]}; "
                 "shortest paths need finite costs of 0 or more"
             )
-        self._tree_costs = None
-        customise(self._hierarchy, link_costs, targets, self._weights)
         return link_costs
 
-    def _scratch(self, batches: int) -> list[sweep.Workspace]:
-        """Return a workspace for each thread that this many batches keep busy."""
-        nodes = self._network.n_nodes
-        threads = max(1, min(thread_count(), batches, batches * nodes // _WORTH_A_THREAD))
-        while len(self._workspaces) < threads:
-            sizes = nodes, self._hierarchy.upper.size, self._network.n_links
-            self._workspaces.append(sweep.empty_workspace(*sizes))
-        return self._workspaces[:threads]
+    def _run(
+        self,
+        link_costs: Floats,
+        targets: Bools,
+        batches: Batches | None = None,
+        quanta: float = 0.0,
+    ) -> Job:
+        """Customise for these costs and target vertices, then assign the `batches`, if any."""
+        self._tree_costs = None
+        count = 0 if batches is None else len(batches.zone)
+        workspaces, kind = self._workspaces, (count, bool(quanta))
+        if kind not in self._tasks:
+            self._tasks[kind] = list_tasks(self._hierarchy, count, load=bool(quanta))
+        np.copyto(self._weights.wanted, targets)
+        loads = Loads(quanta, *self._on_arcs, np.zeros(link_costs.size if quanta else 0))
+        job = new_job(link_costs, self._tasks[kind], batches or self.batches, loads)
+        shared = job, self._hierarchy, self.graph, self._weights
+        with_helpers(lambda thread: work_on(*shared, workspaces[thread], thread), len(workspaces))
+        return job
 
     def _search(
         self, costs: Floats, zones: Ints, use: Callable[[Ints, Ints, sweep.Workspace], None]
@@ -197,7 +219,7 @@ class ShortestPaths:
         """Search from the zones, and hand each batch's positions in `zones` and labels to `use`."""
         self._charge(zones.size)
         places = in_lanes(by_neighbourhood(self.graph, self._zone_vertex[zones]))
-        workspaces = self._scratch(len(places))
+        workspaces = self._workspaces
 
         def work(thread: int) -> None:
             for lanes in places[thread :: len(workspaces)]:
@@ -225,28 +247,13 @@ class ShortestPaths:
         )
         return forest
 
-    def _assign(
-        self, costs: ArrayLike, demand: Demand | None, quanta: float
-    ) -> tuple[float, list[sweep.Workspace]]:
+    def _assign(self, costs: Floats, demand: Demand | None, quanta: float) -> Job:
         batches = self.batches if demand is None else self._batch(demand)
         self._charge(int(np.count_nonzero(batches.zone >= 0)))
-        link_costs = self._customise(costs, self._zone_targets)
-        least = np.zeros(len(batches.zone))
-        workspaces = self._scratch(least.size)
-
-        def work(thread: int) -> None:
-            scratch, chosen = workspaces[thread], np.arange(thread, least.size, len(workspaces))
-            if quanta:
-                scratch.on_arcs.fill(0)
-                scratch.on_links.fill(0)
-            sweep.assign(
-                self.graph, self._weights, link_costs, batches, chosen, quanta, scratch, least
-            )
-
-        in_parallel(work, len(workspaces))
-        if np.isinf(least).any():
-            raise self._no_route(demand or self._demand, batches, int(least.argmax()))
-        return math.fsum(least), workspaces
+        job = self._run(costs, self._zone_targets, batches, quanta)
+        if np.isinf(job.least_costs).any():
+            raise self._no_route(demand or self._demand, batches, int(job.least_costs.argmax()))
+        return job
 
     def _no_route(self, demand: Demand, batches: Batches, batch: int) -> InputError:
         zones = np.sort(batches.zone[batch])

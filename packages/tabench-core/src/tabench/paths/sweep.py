@@ -11,7 +11,7 @@ import numpy as np
 from tabench.arrays import Bools, Floats, Ints
 from tabench.compiled.kernel import bare_kernel, inline_kernel
 from tabench.paths.batches import Batches, Graph
-from tabench.paths.customise import Weights
+from tabench.paths.customise import Loads, Weights
 from tabench.simd import LANES, load, minimum, select, splat, store, total, zero_rows
 
 
@@ -24,16 +24,13 @@ class Workspace(NamedTuple):
     loaded: Bools  # [vertex] Whether it holds mass.
     up_won: Ints  # [slot of Weights.up] -> mask
     down_won: Ints  # [slot of Weights.down] -> mask
-    on_arcs: Ints  # [arc] Flow in whole quanta, whose sums do not depend on their order.
-    on_links: Ints  # [link] Likewise.
 
 
-def empty_workspace(vertices: int, edges: int, links: int) -> Workspace:
+def empty_workspace(vertices: int, edges: int) -> Workspace:
     """Return one thread's scratch arrays."""
     climbed, loaded = np.zeros((2, vertices), np.bool_)
-    won = np.empty((2, edges), np.uint32)
-    flows = np.zeros(2 * edges, np.int64), np.zeros(links, np.int64)
-    return Workspace(zero_rows(vertices), zero_rows(vertices), climbed, loaded, *won, *flows)
+    up_won, down_won = np.empty((2, edges), np.uint32)
+    return Workspace(zero_rows(vertices), zero_rows(vertices), climbed, loaded, up_won, down_won)
 
 
 @inline_kernel
@@ -61,7 +58,7 @@ def search(g: Graph, w: Weights, costs: Floats, roots: Ints, s: Workspace) -> No
     for vertex in range(s.climbed.size):
         if s.climbed[vertex]:
             here = load(label, vertex)
-            for slot in range(up.first[vertex], up.first[vertex + 1]):
+            for slot in range(up.slots[vertex, 0], up.slots[vertex, 1]):
                 upper = up.upper[slot]
                 old = load(label, upper) if s.climbed[upper] else splat(np.inf)
                 new = here + up.weight[slot]
@@ -69,10 +66,10 @@ def search(g: Graph, w: Weights, costs: Floats, roots: Ints, s: Workspace) -> No
                 store(label, upper, minimum(new, old))
 
     for step in range(s.climbed.size):
-        vertex = np.uint32(s.climbed.size - 1 - step)
+        vertex = np.uint32(s.climbed.size - 1 - step)  # type: ignore[assignment]
         if w.wanted[vertex]:
             best = load(label, vertex) if s.climbed[vertex] else splat(np.inf)
-            for slot in range(down.first[vertex], down.first[vertex + 1]):
+            for slot in range(down.slots[vertex, 0], down.slots[vertex, 1]):
                 new = load(label, down.upper[slot]) + down.weight[slot]
                 s.down_won[slot] = new < best
                 best = minimum(new, best)
@@ -95,40 +92,40 @@ def _hand_back(s: Workspace, vertex: int, mass: Floats) -> None:
 
 
 @bare_kernel
-def _load_arcs(w: Weights, quanta: float, s: Workspace) -> None:
+def _load_arcs(w: Weights, quanta: float, s: Workspace, on_arcs: Ints) -> None:
     """Carry the mass back through both sweeps, to the vertices at which the search started."""
     up, down = w.up, w.down
     for vertex in range(s.loaded.size):
         if s.loaded[vertex]:
             mass = load(s.mass, vertex)
             lanes = mass > 0.0
-            slot = down.first[vertex + 1]
-            for _ in range(down.first[vertex], slot):
+            slot = down.slots[vertex, 1]
+            for _ in range(down.slots[vertex, 0], slot):
                 slot = np.uint32(slot - 1)
                 taken = s.down_won[slot] & lanes
                 if taken:
                     lanes ^= taken
                     moved = select(taken, mass, 0.0)
                     _hand_back(s, down.upper[slot], moved)
-                    s.on_arcs[down.arc[slot]] += np.int64(total(moved) * quanta)
+                    on_arcs[down.arc[slot]] += np.int64(total(moved) * quanta)
             store(s.mass, vertex, select(lanes, mass, 0.0))
             s.loaded[vertex] = False
 
     for step in range(s.climbed.size):
-        vertex = np.uint32(s.climbed.size - 1 - step)
+        vertex = np.uint32(s.climbed.size - 1 - step)  # type: ignore[assignment]
         if s.climbed[vertex]:
             mass = load(s.mass, vertex)
-            for slot in range(up.first[vertex], up.first[vertex + 1]):
+            for slot in range(up.slots[vertex, 0], up.slots[vertex, 1]):
                 waiting = load(s.mass, up.upper[slot])
                 moved = select(s.up_won[slot], waiting, 0.0)
                 store(s.mass, up.upper[slot], waiting - moved)
                 mass += moved
-                s.on_arcs[up.arc[slot]] += np.int64(total(moved) * quanta)
+                on_arcs[up.arc[slot]] += np.int64(total(moved) * quanta)
             store(s.mass, vertex, mass)
 
 
 @bare_kernel
-def _load_access(g: Graph, costs: Floats, roots: Ints, quanta: float, s: Workspace) -> None:
+def _load_access(g: Graph, costs: Floats, roots: Ints, s: Workspace, on_links: Floats) -> None:
     """Put the remaining mass on the cheapest link from each non-through origin, and clear it."""
     for lane in range(LANES):
         root = roots[lane]
@@ -142,27 +139,27 @@ def _load_access(g: Graph, costs: Floats, roots: Ints, quanta: float, s: Workspa
                 for other in links:
                     if g.head[other] == head and costs[other] < costs[cheapest]:
                         cheapest = other
-                s.on_links[cheapest] += np.int64(s.mass[head, lane] * quanta)
+                on_links[cheapest] += s.mass[head, lane]
                 s.mass[head, lane] = 0.0
 
 
-@bare_kernel
+@inline_kernel
 def assign(
     g: Graph,
     w: Weights,
     costs: Floats,
     batches: Batches,
-    chosen: Ints,
-    quanta: float,
+    batch: int,
     s: Workspace,
-    least_costs: Floats,
-) -> None:
-    """Find the least total cost [batch] of the `chosen` batches. Load them too unless `quanta` is 0."""
-    for batch in chosen:
-        search(g, w, costs, batches.root[batch], s)
-        least_costs[batch] = _least_cost(batches, batch, s.label)
-        if quanta and least_costs[batch] < np.inf:
-            for row in range(batches.first[batch], batches.first[batch + 1]):
-                _hand_back(s, batches.target[row], load(batches.trips, row))
-            _load_arcs(w, quanta, s)
-            _load_access(g, costs, batches.root[batch], quanta, s)
+    loads: Loads,
+    thread: int,
+) -> float:
+    """Return the least total cost of a batch's trips. Load them too, if `loads` asks for it."""
+    search(g, w, costs, batches.root[batch], s)
+    least = _least_cost(batches, batch, s.label)
+    if loads.quanta and least < np.inf:
+        for row in range(batches.first[batch], batches.first[batch + 1]):
+            _hand_back(s, batches.target[row], load(batches.trips, row))
+        _load_arcs(w, loads.quanta, s, loads.on_arcs[thread])
+        _load_access(g, costs, batches.root[batch], s, loads.on_links)
+    return least
