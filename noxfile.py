@@ -67,8 +67,8 @@ def package(session: nox.Session, name: str) -> None:
     session.run("tabench", "validate", name)
     if member.test_requires:
         _install(session, closure([name, *member.test_requires]), *_test_tools(member))
-    # A test that needs a sibling may skip here, since `tests` runs it.
-    skips = _skips(rf"{OUTSIDE_ENGINES}|could not import 'tabench_")
+    # A test may skip here if its reason names a sibling, since `tests` runs it.
+    skips = _skips(rf"{OUTSIDE_ENGINES}|(?-i:tabench[-_][a-z])")
     session.run("pytest", "-q", f"{member.path}/tests", *skips, *session.posargs)
 
 
