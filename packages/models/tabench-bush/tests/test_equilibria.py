@@ -6,6 +6,7 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
@@ -114,6 +115,15 @@ def convex_optimum(scenario):
     return uses @ result.x
 
 
+@cache
+def solved_scenario(seed, law, task):
+    """Return a scenario, the same with the costs that the task equalises, and the optimal flows."""
+    priced = scenario = awkward_scenario(seed, law)
+    if task == "so":
+        priced = MarginalScenario(network=priced.network, demand=priced.demand, costs=priced.costs)
+    return scenario, priced, convex_optimum(priced)
+
+
 def grid(size, zones, seed):
     """Every route is one of many with the same free-flow time, and the demand congests them."""
     rng, node = np.random.default_rng(seed), np.arange(size * size).reshape(size, size)
@@ -166,15 +176,10 @@ def test_the_first_iteration_loads_and_the_second_takes_a_newton_step(model):
 @pytest.mark.parametrize("law", LAWS)
 def test_random_networks_agree_with_a_convex_programme(model, law, task):
     for seed in range(8):
-        priced = scenario = awkward_scenario(seed, law)
-        if task == "so":
-            priced = MarginalScenario(
-                network=scenario.network, demand=scenario.demand, costs=scenario.costs
-            )
+        scenario, priced, optimum = solved_scenario(seed, law, task)
 
         solution, last = solve(model, scenario, task)
 
-        optimum = convex_optimum(priced)
         assert last.self_gap <= 1e-12
         assert priced.objective(solution.flows) == pytest.approx(priced.objective(optimum), 1e-8)
         assert priced.link_cost(solution.flows) == pytest.approx(priced.link_cost(optimum), 2e-3)
