@@ -18,7 +18,7 @@ class Validation:
 
     def __init__(self, names: list[str]) -> None:
         try:
-            self._targets = list(dict.fromkeys(target for name in names for target in select(name)))
+            self._targets = {f"{t.kind}-{t.name}": t for name in names for t in select(name)}
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
         self._suite = Suite()
@@ -30,8 +30,7 @@ class Validation:
         """Add the tests to those of the session."""
         report = yield
         if isinstance(collector, pytest.Session):
-            for target in self._targets:
-                name = f"{target.kind}-{target.name}"
+            for name, target in self._targets.items():
                 report.result.append(
                     _Item.from_parent(
                         collector,

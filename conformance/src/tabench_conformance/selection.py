@@ -65,13 +65,10 @@ def _installed() -> list[Target]:
         try:
             entries = entries_of(distribution)
         except (OSError, TypeError, ValueError):
-            entries = None  # The check `entry-points` says why.
-        name = canonicalize_name(distribution.name or "") if entries != [] else ""
-        if name and (entries or name.startswith("tabench")):
+            continue  # The core warns of it by name.
+        if entries and (name := canonicalize_name(distribution.name or "")):
             own = [
-                Target(KINDS[GROUPS[e.group]], e.name, name)
-                for e in entries or ()
-                if e.group in GROUPS
+                Target(KINDS[GROUPS[e.group]], e.name, name) for e in entries if e.group in GROUPS
             ]
             found.setdefault(name, [Target("distribution", name, name), *own])
     return [target for name in sorted(found) for target in found[name]]

@@ -93,9 +93,7 @@ class DistributionSubject(Subject):
     @once
     def entries(self) -> list[EntryPoint]:
         """Its entry points for TABenchmark."""
-        self.doing = "reading its entry_points.txt"
-        entries, self.doing = entries_of(self.distribution), "being checked"
-        return entries
+        return entries_of(self.distribution)
 
 
 class PluginSubject(Subject):

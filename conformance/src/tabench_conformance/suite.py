@@ -14,6 +14,7 @@ from tabench_conformance.selection import Target, select
 TIMEOUT = 120.0  # Seconds for one step, such as one run on one example, compilation included.
 _GRACE = 30.0  # The worker ends itself at the timeout. This covers its start, and a stuck pipe.
 _FRAMES = 3
+_START = "starting, and importing the installed hooks"
 
 
 def validate(
@@ -86,7 +87,7 @@ class Suite:
             lost=lost[0] if lost else None,
         )
         whose = (target.kind, target.name, target.distribution)
-        check, step = "start", "starting, and importing the installed hooks"
+        check, step = "start", _START
         while message := worker.receive(self._timeout + _GRACE):
             match message:
                 case {"step": step, "check": check}:
@@ -122,6 +123,8 @@ class Suite:
         return Failure(
             "a result or an exception, with the process left running",
             f"the process {how} while {step}{where}",
-            "Raise an exception where you would exit. "
+            "The fault may lie with any installed package; see the error."
+            if step == _START
+            else "Raise an exception where you would exit. "
             "NUMBA_BOUNDSCHECK=1 finds an index out of range in a kernel.",
         )

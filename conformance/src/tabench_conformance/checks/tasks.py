@@ -136,7 +136,7 @@ _SECRET_STREAMS = [
 
 
 def _scores(subject: TaskSubject, scorer: Scorer, output: object) -> dict[str, Score]:
-    if not all(hasattr(subject.plugin, name) for name in REQUIRED):
+    if not all(getattr(subject.plugin, name, None) for name in REQUIRED):
         raise Skip("its declaration is not complete.")
     with subject.step("scoring an example's output"):
         try:
