@@ -16,6 +16,7 @@ from .compiled.kernel import inline_kernel as inline_kernel
 from .compiled.kernel import kernel as kernel
 from .compiled.threads import in_parallel as in_parallel
 from .compiled.threads import thread_count as thread_count
+from .compiled.threads import usable_cores as usable_cores
 from .compiled.threads import use_threads as use_threads
 from .contracts.budget import Budget as Budget
 from .contracts.component import Component as Component

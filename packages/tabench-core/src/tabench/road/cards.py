@@ -39,7 +39,7 @@ def read_card(path: Path, factors: Mapping[str, object]) -> Scenario:
     network, kept, edited_by = _edited(file, start.network, card.edits)
     with file.located("demand_scale"), np.errstate(over="ignore"):
         demand = start.demand.scaled(card.demand_scale)
-    info = _info(file, card, start.info)
+    info = _info(file, card, start.info if card.base is None else start.derived_info())
     try:
         return Scenario(
             network=network,
@@ -165,14 +165,7 @@ def _edited(file: YamlFile, network: Network, edits: list[Edit]) -> tuple[Networ
         keep[links] &= not edit.remove
         edited_by[links] = index
     with file.located("edits"):
-        network = replace(
-            network,
-            link_ids=network.link_ids[keep],
-            tail=network.tail[keep],
-            head=network.head[keep],
-            attributes={name: column[keep] for name, column in network.attributes.items()},
-            **{name: column[keep] for name, column in values.items()},
-        )
+        network = replace(network, **values).with_links(keep)
     return network, np.flatnonzero(keep), edited_by.tolist()
 
 

@@ -1,7 +1,7 @@
 """A directed road network. Nodes, links and zones are numbered from 0; ids are the user's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -120,6 +120,15 @@ class Network(Frozen):
     def n_zones(self) -> int:
         """The number of zones."""
         return self.zone_ids.size
+
+    def with_links(self, keep: Bools) -> Self:
+        """Return the network with only the links where `keep` [link] is true."""
+        columns = ("link_ids", "tail", "head", *LINK_VALUES)
+        return replace(
+            self,
+            attributes={name: column[keep] for name, column in self.attributes.items()},
+            **{name: getattr(self, name)[keep] for name in columns},
+        )
 
     def link_name(self, link: int) -> str:
         """Name a link as the user knows it."""
