@@ -14,6 +14,7 @@ from tabench.errors import InputError, RowError
 from tabench.loading import load_scenario
 from tabench.road.card_schema import Card, Edit
 from tabench.road.demand import Demand
+from tabench.road.junctions import with_roads
 from tabench.road.network import LINK_VALUES, Network, positions
 from tabench.road.scenario import Scenario
 from tabench.yaml_files import YamlFile, read_yaml
@@ -36,7 +37,8 @@ def read_card(path: Path, factors: Mapping[str, object]) -> Scenario:
     file = read_yaml(path)
     card = file.validated(Card)
     start = _inline(file, card) if card.base is None else _base(file, card, card.base)
-    network, kept, edited_by = _edited(file, start.network, card.edits)
+    network, kept, edited_by = _edited(file, start.network.roads, card.edits)
+    network = with_roads(start.network, network, kept)
     with file.located("demand_scale"), np.errstate(over="ignore"):
         demand = start.demand.scaled(card.demand_scale)
     info = _info(file, card, start.info if card.base is None else start.derived_info())

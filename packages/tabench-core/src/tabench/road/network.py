@@ -1,7 +1,8 @@
 """A directed road network. Nodes, links and zones are numbered from 0; ids are the user's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,25 @@ MAX_LINKS = 10_000_000
 MAX_ZONES = 100_000
 
 LINK_VALUES = ("free_flow_time", "capacity", "alpha", "beta", "length", "toll", "preload")
+
+
+@dataclass(frozen=True, eq=False)
+class Junctions(Frozen):
+    """What the internal nodes and links, which follow the user's, stand for. See junctions.py."""
+
+    node: Ints  # [node] -> the user's node that it is, or is a part of
+    through: Bools  # [user's node]
+    ruled: Bools  # [user's node] True where only the listed turns are permitted.
+    zone: Ints  # [user's node] -> the zone whose trips may start and end there, or -1
+    from_link: Ints  # [internal link] -> the user's link before it; -1 if any or none
+    to_link: Ints  # [internal link] -> the one after it
+
+    def __post_init__(self) -> None:
+        self._set(**{name: read_only(values) for name, values in self.content().items()})
+
+    def content(self) -> dict[str, np.ndarray]:
+        """Return what is hashed."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +57,7 @@ class Network(Frozen):
     preload: Floats  # [link] Fixed flow that congests the link but is not assigned.
     coordinates: Floats | None = None  # [node, 2] For maps only; not hashed.
     attributes: Mapping[str, Ids] = field(default_factory=dict)  # name -> [link]; not hashed.
+    junctions: Junctions | None = None  # Set by `with_junctions`. Show users only `roads`.
 
     def __post_init__(self) -> None:
         check_size(len(self.node_ids), len(self.link_ids), len(self.zone_ids))
@@ -60,6 +81,8 @@ class Network(Frozen):
         if self.coordinates is not None:
             self._fix("coordinates", np.float64, self.n_nodes, 2)
         self._set(attributes={key: read_only(value) for key, value in self.attributes.items()})
+        if self.junctions is not None:
+            self._check_internal(self.junctions)
 
     @classmethod
     def from_links(
@@ -130,10 +153,51 @@ class Network(Frozen):
             **{name: getattr(self, name)[keep] for name in columns},
         )
 
+    @property
+    def n_roads(self) -> int:
+        """The number of the user's own links. Any further links are turns and connectors."""
+        return self.n_links - (self.junctions.from_link.size if self.junctions else 0)
+
+    @property
+    def roads(self) -> "Network":
+        """The user's own nodes and links, under the same numbers: what files and tables show."""
+        return self if self.junctions is None else self._roads
+
+    @cached_property
+    def _roads(self) -> "Network":
+        assert self.junctions is not None
+        node, links = self.junctions.node, slice(self.n_roads)
+        nodes = slice(self.junctions.through.size)
+        return replace(
+            self,
+            junctions=None,
+            node_ids=self.node_ids[nodes],
+            through=self.junctions.through,
+            tail=node[self.tail[links]],
+            head=node[self.head[links]],
+            coordinates=None if self.coordinates is None else self.coordinates[nodes],
+            attributes={name: values[links] for name, values in self.attributes.items()},
+            **{name: getattr(self, name)[links] for name in ("link_ids", *LINK_VALUES)},
+        )
+
+    def node_id(self, node: int) -> object:
+        """Return the id of a node, or of the user's node that it is a part of."""
+        return self.node_ids[self.junctions.node[node] if self.junctions else node]
+
     def link_name(self, link: int) -> str:
         """Name a link as the user knows it."""
-        ends = f"{self.node_ids[self.tail[link]]} -> {self.node_ids[self.head[link]]}"
-        return f"link {self.link_ids[link]} ({ends})"
+        tail, head = self.node_id(self.tail[link]), self.node_id(self.head[link])
+        if self.junctions is None or link < self.n_roads:
+            return f"link {self.link_ids[link]} ({tail} -> {head})"
+        ends = (self.junctions.from_link, self.junctions.to_link)
+        before, after = (links[link - self.n_roads] for links in ends)
+        if min(before, after) >= 0:
+            ids = self.link_ids
+            return f"the turn from link {ids[before]} to link {ids[after]} at node {tail}"
+        if not self.through[self.tail[link]]:
+            return f"the start of trips at node {head}"
+        kind = "way through" if self.through[self.head[link]] else "end of trips at"
+        return f"the {kind} node {tail}"
 
     def require(self, valid: Bools, name: str, expected: str) -> None:
         """Raise `RowError` for the first link whose value `name` is not valid."""
@@ -149,9 +213,26 @@ class Network(Frozen):
         """Return what is hashed. Ids count as text, so 7 and "7" are the same id."""
         numbers = ("through", "zone_nodes", "tail", "head", *LINK_VALUES)
         ids = ("node_ids", "zone_ids", "link_ids")
-        return {name: getattr(self, name) for name in numbers} | {
-            name: getattr(self, name).astype(str) for name in ids
+        content = {name: getattr(self, name) for name in numbers} | {
+            name: getattr(self.roads, name).astype(str) for name in ids
         }
+        return content | ({"junctions": self.junctions.content()} if self.junctions else {})
+
+    def _check_internal(self, junctions: Junctions) -> None:
+        links, own = slice(max(self.n_roads, 0), None), junctions.through.size
+        internal = np.maximum(self.tail, self.head) >= own
+        turn = junctions.from_link >= 0
+        if not (
+            self.n_roads > 0
+            and junctions.node.size == self.n_nodes
+            and internal[links].all()
+            and np.array_equal(self.head[junctions.from_link[turn]], self.tail[links][turn])
+            and not self.alpha[links].any()
+        ):
+            raise InputError(
+                "this change does not fit the network's internal turn links.",
+                remedy="Change `network.roads`, and pass the result to `with_roads`.",
+            )
 
     def _fix(self, name: str, dtype: type, *shape: int) -> np.ndarray:
         values = read_only(as_numbers(getattr(self, name), dtype, name))

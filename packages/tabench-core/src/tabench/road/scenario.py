@@ -88,6 +88,8 @@ class Scenario(BaseScenario):
         """Shuffle nodes, zones and links, and give them ids that are text."""
         if len(fields(self)) > len(fields(Scenario)):
             return None  # A subclass's own fields may follow the old order.
+        if self.network.junctions is not None:
+            return None  # Internal links must stay behind the user's.
         network, demand = relabel(self.network, self.demand, rng.stream())
         return replace(self, network=network, demand=demand)
 
