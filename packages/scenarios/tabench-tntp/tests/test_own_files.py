@@ -209,8 +209,8 @@ def test_random_tables_in_any_order_across_blocks(tmp_path, monkeypatch, seed):
 @pytest.mark.parametrize(
     "text",
     [
-        "From \tTo \tVolume \tCost \n3\t2\t5\t1\n1\t3\t1200.5\t1\n1\t3\t-1\t1\n",
-        "<NUMBER OF LINKS> -1\nTail Head Volume ;\n1 3 1200.5 ;\n1 3 -1 ;\n3 2 5;",
+        "From \tTo \tVolume \tCost \n1\t3\t1200.5\t1\n3\t2\t5\t1\n1\t3\t-1\t1\n",
+        "<NUMBER OF LINKS> -1\nTail Head Volume ;\n1 3 1200.5 ;\n3 2 5 ;\n1 3 -1;",
         "1 3 1200.5\n3 2 5\n1 3 -1\n",
         "~ To From Cost Flow\n3 1 9 1200.5\n2 3 9 5\n3 1 9 -1\n",
         "From\tTo\tVolume\n1\t3\t1 200,5\n3\t2\t5\n1\t3\t-1\n",
@@ -227,7 +227,8 @@ def test_flow_files(load, tmp_path, text):
     ("text", "line", "cause"),
     [
         ("From To Volume\n1 3 1\n2 3 1\n", 3, "no link 2 -> 3"),
-        ("From To Volume\n1 3 1\n3 2 1\n", 3, "missing is link 3"),
+        ("From To Volume\n1 3 1\n1 3 1\n", 3, "missing is link 2"),
+        ("From To Volume\n1 3 1\n3 2 1\n", 2, "or a link parallel to it"),
         ("From To Volume\n1 3 1 200\n", 2, "4 values where 3"),
         pytest.param(NET, 8, "no link flows", id="net"),
         pytest.param(NET.replace(HEADING, ""), 8, "like a network", id="bare net"),

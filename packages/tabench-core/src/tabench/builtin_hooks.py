@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from pathlib import Path
 
-    from tabench.arrays import Floats
+    from tabench.contracts.diagnosis import Selection
     from tabench.harness.executors import Executor
     from tabench.road.scenario import Scenario
+    from tabench.static.flow_tables import FlowExport
 
 
 @hookimpl(trylast=True)
@@ -26,11 +27,11 @@ def tabench_read_scenario(path: Path, factors: Mapping[str, object]) -> Scenario
 
 
 @hookimpl(trylast=True)
-def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
+def tabench_read_flows(path: Path, scenario: Scenario, selection: Selection) -> FlowExport | None:
     """Read `link_flows.csv`, or any table like it that no other plugin has claimed."""
     from tabench.static.flow_files import read_flow_table
 
-    return read_flow_table(path, scenario.network)
+    return read_flow_table(path, scenario.network, selection)
 
 
 @hookimpl(trylast=True)

@@ -17,7 +17,7 @@ from tabench.errors import InputError, RowError
 MAX_FILE_BYTES = 2 << 30
 MAX_TITLE_LINES = 200
 
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ",;\t|"
 _SPACES = " '’\u00a0\u202f"  # These only ever group thousands.
 
 
@@ -187,12 +187,15 @@ def read_table(
     if not text or text.isspace():
         raise InputError("the file is empty.", file=path)
     stream = io.StringIO(text, newline="")
-    for number, line in enumerate(islice(stream, MAX_TITLE_LINES), 1):
-        for separator in _SEPARATORS if len(line) < csv.field_size_limit() else ():
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
-            if is_header(set(names)):
-                return _rows(path, stream, separator, names, number)
+    # Spaces come last, because the words of a title such as "Link flows" can pass for a header.
+    for separators in (_SEPARATORS, " "):
+        stream.seek(0)
+        for number, line in enumerate(islice(stream, MAX_TITLE_LINES), 1):
+            for separator in separators if len(line) < csv.field_size_limit() else ():
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
+                if is_header(set(names)):
+                    return _rows(path, stream, separator, names, number)
     return None
 
 

@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     import typer
 
     from tabench.arrays import Floats
+    from tabench.contracts.diagnosis import Selection
     from tabench.contracts.model import TrafficAssignmentModel
     from tabench.contracts.scenario import BaseScenario
     from tabench.harness.executors import Executor
     from tabench.road.scenario import Scenario
+    from tabench.static.flow_tables import FlowExport
 
 hookspec = pluggy.HookspecMarker("tabench")
 hookimpl = pluggy.HookimplMarker("tabench")
@@ -41,7 +43,9 @@ def tabench_read_scenario(path: Path, factors: Mapping[str, object]) -> BaseScen
 
 
 @hookspec(firstresult=True)
-def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
+def tabench_read_flows(
+    path: Path, scenario: Scenario, selection: Selection
+) -> FlowExport | Floats | None:
     """Read flows [link] from a user's file, or return None if it is not in this plugin's format."""
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from pathlib import Path
 
-    from tabench import Floats, Scenario
+    from tabench import FlowExport, Scenario, Selection
 
 
 @hookimpl
@@ -31,12 +31,12 @@ def tabench_read_scenario(path: Path, factors: Mapping[str, object]) -> Scenario
 
 
 @hookimpl
-def tabench_read_flows(path: Path, scenario: Scenario) -> Floats | None:
+def tabench_read_flows(path: Path, scenario: Scenario, selection: Selection) -> FlowExport | None:
     """Read a TNTP flow file."""
     from tabench_tntp.discovery import is_csv, is_tntp
 
     if not is_tntp(path) or is_csv(path):
         return None
-    from tabench_tntp.flows import read_flows
+    from tabench_tntp.flows import read_export
 
-    return read_flows(path, scenario.network)
+    return read_export(path, scenario.network, selection)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from tabench.contracts.budget import Budget
 from tabench.contracts.component import Component
+from tabench.contracts.diagnosis import Diagnosis, Selection
 from tabench.contracts.level import DataLevel, Truth
 from tabench.contracts.rng import RngBundle
 from tabench.contracts.scenario import BaseScenario
@@ -60,6 +61,16 @@ class Scorer(ABC):
     @abstractmethod
     def read(self, path: Path) -> Any:
         """Return the accepted output in a run folder or a user's file."""
+
+    def read_export(self, path: Path, selection: Selection) -> Any:
+        """Read a file for `certify`, keeping whatever else in it `diagnose` can use."""
+        if selection:
+            raise InputError("this task's files have no columns or rows to choose.", file=path)
+        return self.read(path)
+
+    def diagnose(self, output: Any, score: Score) -> Diagnosis | None:
+        """Explain a final score in plain words, and say where the output is worst."""
+        return None
 
     def provenance(self) -> Mapping[str, object]:
         """Return what the manifest should say about how scores were made."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from tabench import plugins
 from tabench.contracts.component import Component
+from tabench.contracts.diagnosis import Selection
 from tabench.contracts.scenario import BaseScenario
 from tabench.contracts.task import Scorer, Task, TaskContext
 from tabench.errors import InputError, ModelError
@@ -31,7 +32,7 @@ def certify(scenario: ScenarioLike, output: object, task: str | Task = "ue") -> 
         resolve(task, Task, load_task),
     )
     chosen.require(loaded)
-    scorer, accepted = read_output(output, loaded, chosen)
+    scorer, accepted = read_output(output, loaded, chosen, Selection())
     return {
         "scenario": loaded.name,
         "scenario_hash": loaded.hash,
@@ -98,9 +99,9 @@ class _Judge:
             return self._given[stored["hash"]]
         # Only an installed name is built: a manifest must not make us read a file of its choice.
         source = stored["source"]
-        if source and plugins.is_installed("scenarios", source.partition("[")[0]):
-            if (built := self._build(source)).hash == stored["hash"]:
-                return built
+        installed = source and plugins.is_installed("scenarios", source.partition("[")[0])
+        if installed and (built := self._build(source)).hash == stored["hash"]:
+            return built
         raise InputError(
             f"its scenario '{stored['name']}' with the hash {stored['hash'][:12]} is neither "
             "installed nor among those given.",

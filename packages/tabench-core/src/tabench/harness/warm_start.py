@@ -5,6 +5,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from tabench.contracts.diagnosis import Selection
 from tabench.contracts.scenario import BaseScenario
 from tabench.contracts.task import Scorer, Task, TaskContext
 from tabench.errors import InputError, ModelError
@@ -36,14 +37,21 @@ def audited_start(given: object, scenario: BaseScenario, task: Task) -> WarmStar
     return WarmStart(output, Digest(output).hash)
 
 
-def read_output(given: object, scenario: BaseScenario, task: Task) -> tuple[Scorer, Any]:
-    """Return the task's scorer, and what it accepts of a file, a run folder or an object."""
+def read_output(
+    given: object, scenario: BaseScenario, task: Task, selection: Selection | None = None
+) -> tuple[Scorer, Any]:
+    """Return the task's scorer, and what it accepts of a file, a run folder or an object.
+
+    With a `selection`, a file is read as another program's export.
+    """
     path = Path(given) if isinstance(given, str | PathLike) else None
     if path is not None and not path.exists():
         raise InputError("there is no such file or folder.", file=path)
     context = TaskContext(tuple(map(load_level, task.default_levels)))
     scorer = task.prepare(scenario, context).scorer
     try:
+        if path is not None and selection is not None:
+            return scorer, scorer.read_export(path, selection)
         return scorer, scorer.accept(given) if path is None else scorer.read(path)
     except ModelError as error:
         raise InputError(f"this output cannot be scored: {error}", file=path) from error

@@ -10,22 +10,14 @@ from numpy.typing import ArrayLike
 
 from tabench import plugins
 from tabench.arrays import Floats, Ids
-from tabench.delimited import Table, read_table
+from tabench.contracts.diagnosis import Selection
+from tabench.delimited import column_name, located, read_table
 from tabench.errors import InputError
-from tabench.road.matching import match_links, spreadsheet_text
+from tabench.road.matching import spreadsheet_text
 from tabench.road.network import Network
 from tabench.road.scenario import Scenario
-
-_ALIASES = {
-    alias: name
-    for name, aliases in {
-        "link_id": "link linkid",
-        "from_node": "from fromnode from_node_id init_node tail a_node",
-        "to_node": "to tonode to_node_id term_node head b_node",
-        "flow": "flows volume",
-    }.items()
-    for alias in aliases.split()
-}
+from tabench.static.flow_columns import flow_quantities, key_columns
+from tabench.static.flow_tables import FlowExport, table_flows
 
 
 def write_link_flows(
@@ -65,45 +57,52 @@ def _arrow(column: Ids) -> Any:
 
 
 def read_link_flows(path: str | PathLike[str], scenario: Scenario) -> Floats:
-    """Return flows [link] from a file in any installed format. Their values are not judged."""
-    path = Path(path)
-    if path.is_dir() and (path / "link_flows.csv").exists():
-        path /= "link_flows.csv"
-    if path.is_dir() or not path.exists():
-        cause = "this folder has no link_flows.csv." if path.is_dir() else "there is no such file."
-        raise InputError(cause, file=path)
-    flows: Floats | None = plugins.hooks().hook.tabench_read_flows(path=path, scenario=scenario)
-    if flows is None:
+    """Return flows [link] from a file that lists every link. Their values are not judged."""
+    path = _flow_file(Path(path))
+    with located(path):
+        return read_flow_export(path, scenario).complete(scenario.network)
+
+
+def read_flow_export(
+    path: str | PathLike[str], scenario: Scenario, selection: Selection | None = None
+) -> FlowExport:
+    """Read a file in any installed format. Links that it leaves out get no flow."""
+    path, selection = _flow_file(Path(path)), selection or Selection()
+    found: FlowExport | Floats | None = plugins.hooks().hook.tabench_read_flows(
+        path=path, scenario=scenario, selection=selection
+    )
+    if found is None:
         raise InputError(
             "no installed plugin finds link flows in this file.",
             file=path,
             remedy="Give a table whose header names flow, and either link_id or from_node and "
             "to_node; or a file in a format whose plugin is installed.",
         )
-    return flows
+    if isinstance(found, FlowExport):
+        return found
+    if selection:
+        raise InputError("this format has no columns or rows to choose among.", file=path)
+    return FlowExport(found, np.ones(len(found), np.bool_), matched_by="the format's own rule")
 
 
-def read_flow_table(path: Path, network: Network) -> Floats | None:
-    """Return flows [link] from delimited text, or None if it has no header that names them."""
-    table = read_table(path, _is_header, _ALIASES)
-    return None if table is None else table_flows(table, network)
+def read_flow_table(path: Path, network: Network, selection: Selection) -> FlowExport | None:
+    """Read delimited text, or return None if it has no header that names links."""
+    named = {column_name(selection.column or "")} - {""}
+
+    def names_links(names: Set[str]) -> bool:
+        return len(names) > 1 and any(key_columns(names))
+
+    def names_flows(names: Set[str]) -> bool:
+        return names_links(names) and bool(named & names or flow_quantities(names))
+
+    table = read_table(path, names_flows) or read_table(path, names_links)
+    return None if table is None else table_flows(table, network, selection)
 
 
-def table_flows(table: Table, network: Network) -> Floats:
-    """Return flows [link] from the columns `flow`, and `link_id` or `from_node` and `to_node`."""
-    columns = table.columns
-    values = table.numbers("flow")
-    with table.located():
-        links = match_links(
-            network,
-            link_ids=columns.get("link_id"),
-            from_nodes=columns.get("from_node"),
-            to_nodes=columns.get("to_node"),
-        )
-    flows = np.empty(network.n_links)
-    flows[links] = values
-    return flows
-
-
-def _is_header(names: Set[str]) -> bool:
-    return "flow" in names and ("link_id" in names or {"from_node", "to_node"} <= names)
+def _flow_file(path: Path) -> Path:
+    if path.is_dir() and (path / "link_flows.csv").exists():
+        return path / "link_flows.csv"
+    if path.is_dir() or not path.exists():
+        cause = "this folder has no link_flows.csv." if path.is_dir() else "there is no such file."
+        raise InputError(cause, file=path)
+    return path

@@ -1,14 +1,21 @@
 """The scorers of the `ue` and `so` tasks: the certificate, and the files of a run."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tabench.arrays import Floats
+from tabench.contracts.diagnosis import Selection
 from tabench.contracts.task import Score, Scorer
 from tabench.road.scenario import Scenario
 from tabench.static.certificate import Certificate, Reference
-from tabench.static.flow_files import read_link_flows, write_link_flows, write_link_table
+from tabench.static.flow_files import (
+    read_flow_export,
+    read_link_flows,
+    write_link_flows,
+    write_link_table,
+)
+from tabench.static.flow_tables import FlowExport
 from tabench.static.origin_files import read_origin_flows, write_origin_flows
 from tabench.static.outputs import Solution, accept_flows, accept_witness
 from tabench.static.proportionality import route_metrics
@@ -16,6 +23,13 @@ from tabench.static.proportionality import route_metrics
 LINK_FLOWS = "link_flows.csv"
 ORIGIN_FLOWS = "origin_flows.parquet"
 TOLLS = "tolls.csv"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExportedSolution(Solution):
+    """Flows from a user's file, with all else that it says."""
+
+    export: FlowExport
 
 
 def read_solution(path: Path, scenario: Scenario) -> Solution:
@@ -63,6 +77,13 @@ class FlowScorer(Scorer):
     def read(self, path: Path) -> Solution:
         """Read a flow file, or a run folder with its witness."""
         return self.accept(read_solution(path, self.scenario))
+
+    def read_export(self, path: Path, selection: Selection) -> Solution:
+        """Read flows as other software exports them. Links that are left out have no flow."""
+        if path.is_dir():
+            return super().read_export(path, selection)  # type: ignore[no-any-return]
+        export = read_flow_export(path, self.scenario, selection)
+        return ExportedSolution(self.accept(export.flows).flows, export=export)
 
     def provenance(self) -> Mapping[str, object]:
         """Say what the reference is."""
