@@ -1,4 +1,4 @@
-"""What is particular to routes. Convergence and warm starts are tested with tabench-bush."""
+"""What is particular to routes. Convergence and warm starts are tested with all solvers'."""
 
 import numpy as np
 import pytest

@@ -11,9 +11,11 @@ from tabench import (
     reprice,
 )
 
-from tabench_tapas.origins import Blocks, empty_origins, put_rows, put_witness
+from tabench_tapas.origins import Blocks, empty_origins, put_rows
 from tabench_tapas.pairs import empty_pairs, enlarged
 from tabench_tapas.search import empty_walks, search_batch
+from tabench_tapas.tidy import tidy
+from tabench_tapas.warm_start import take_over
 
 # The trees of this many batches are grown at the same costs.
 _LOAD_TOGETHER, _SEARCH_TOGETHER = 4, 8
@@ -41,7 +43,7 @@ class Assignment:
         """Load the origins group by group, repricing in between, or take over the warm start."""
         warm, state = self._trace.warm_start, self.state
         if warm and warm.origins:
-            put_witness(self.origins, self.paths, warm.origins, state.flow)
+            take_over(self._scenario, self._trace, self.paths, self.origins, state.flow)
         else:
             costs = self._scenario.link_cost(warm.flows) if warm else state.cost
             for group in self._groups(_LOAD_TOGETHER):
@@ -63,6 +65,7 @@ class Assignment:
 
     def measure(self) -> None:
         """Find the gap, and from it the next threshold."""
+        tidy(self.paths.graph, self.state, self.origins)
         tstt = float(np.einsum("i,i", self.state.cost, self.state.flow))
         sptt = self.paths.least_cost(self.state.cost)
         self.gap = abs(tstt - sptt) / tstt if tstt else 0.0
@@ -72,11 +75,13 @@ class Assignment:
         self._of_excess = min(max(self._of_excess * (0.5 if stalled else 1.5), 1e-3), _OF_EXCESS)
         self._best_gap = min(self.gap, self._best_gap)
         worth = min(self._of_excess * abs(tstt - sptt), _OF_TRIP * sptt)
+        # Near the end it falls faster than the gap, to settle links whose costs hardly rise.
+        worth *= min(1.0, self.gap / 1e-6) ** 0.5
         self.threshold = worth / self._scenario.demand.interzonal_total
 
     def record(self) -> None:
-        """Record the flows, and offer those of each origin as their witness."""
-        self._trace.record(LinkFlows(self.state.flow), witness=self._witness)
+        """Record the flows and their measured gap, and offer each origin's as the witness."""
+        self._trace.record(LinkFlows(self.state.flow), gap=self.gap, witness=self._witness)
 
     def is_exact(self) -> bool:
         """Say whether rounding leaves nothing more to gain."""

@@ -62,9 +62,8 @@ class ITapas(WhiteBoxMixin, TrafficAssignmentModel):
                 for _ in range(self.newton_steps):
                     balance(flows.state, flows.origins, flows.pairs, _FINER * flows.threshold)
                     trust = newton_step(flows.state, flows.origins, flows.pairs, trust)
-            flows.record()
             flows.measure()
-            trace.report(flows.gap)
+            flows.record()
             if flows.is_exact():
                 break
         return trace.result()
@@ -98,15 +97,13 @@ class Tapas(WhiteBoxMixin, TrafficAssignmentModel):
                 for _ in range(self.shift_passes):
                     balance(flows.state, flows.origins, flows.pairs, _FINER * flows.threshold)
             flows.measure()
-            last = (
-                flows.is_exact() or flows.gap <= (budget.target_gap or 0) or k == budget.iterations
-            )
-            if last and k > 1:
+            converged = flows.is_exact() or flows.gap <= (budget.target_gap or 0)
+            if self.final_passes and (converged or 1 < k == budget.iterations):
                 self._make_proportional(
                     flows, trace, budget.limits(), max(flows.gap, 1e-13) * trips
                 )
+                flows.measure()
             flows.record()
-            trace.report(flows.gap)
             if flows.is_exact():
                 break
         return trace.result()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from tabench import Floats, Ints, OriginFlows, Scenario, ShortestPaths, bare_kernel, inline_kernel
+from tabench import Floats, Ints, Scenario, ShortestPaths, bare_kernel, inline_kernel
 from tabench.simd import ALL_LANES, LANES, load, minimum, select, splat, store, total, zero_rows
 
 # Less than this share of an origin's trips, left on a link by a shift, is rounding error.
@@ -145,13 +145,3 @@ def put_rows(o: Origins, batch: int, links: Ints, rows: Floats, link_flows: Floa
     for k in range(links.size):
         add(o, batch, links[k], load(rows, k))
         link_flows[links[k]] += total(load(rows, k))
-
-
-def put_witness(o: Origins, paths: ShortestPaths, given: OriginFlows, link_flows: Floats) -> None:
-    """Take over the per-origin flows of a warm start."""
-    for batch, zones in enumerate(paths.batches.zone):
-        rows = np.zeros((link_flows.size, LANES))
-        for lane, zone in enumerate(zones[zones >= 0]):
-            rows[:, lane] = given.of(zone, link_flows.size).clip(0)
-        links = np.flatnonzero(rows.any(axis=1)).astype(np.uint32)
-        put_rows(o, batch, links, rows[links], link_flows)

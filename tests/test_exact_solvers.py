@@ -1,13 +1,9 @@
-"""The bush and route solvers against algebra, published flows and a convex programme.
-
-`gp` must meet the same claims, so it is tested here too.
-"""
+"""Every high-precision solver against algebra, published flows and a convex programme."""
 
 import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -33,8 +29,7 @@ from tabench import (
 )
 
 LAWS = ["bpr", "conical", "akcelik"]
-needs_gp = pytest.mark.skipif(not find_spec("tabench_gp"), reason="tabench-gp is not installed")
-pytestmark = pytest.mark.parametrize("model", ["algb", "oba", pytest.param("gp", marks=needs_gp)])
+pytestmark = pytest.mark.parametrize("model", ["algb", "oba", "gp", "tapas", "itapas"])
 
 
 def solve(model, scenario, task="ue", start=None, iterations=200, gap=1e-12):
@@ -166,7 +161,9 @@ def test_the_first_iteration_loads_and_the_second_takes_a_newton_step(model):
     half_braess = affine_scenario(links, {(1, 2): 6})
 
     first, _ = solve(model, half_braess, iterations=1)
-    second, _ = solve(f"{model}[passes=0]", half_braess, iterations=2)
+    second, _ = solve(
+        model if "tapas" in model else f"{model}[passes=0]", half_braess, iterations=2
+    )
 
     assert first.flows == pytest.approx([6, 6, 0, 6])
     assert second.flows == pytest.approx([6, 6 - 13 / 6, 13 / 6, 6 - 13 / 6])
@@ -259,10 +256,11 @@ def test_link_flows_alone_start_from_the_trees_at_their_costs(model):
 
 
 def test_the_shortest_paths_that_are_charged(model):
-    # Each iteration measures its gap. The first also needs trees, and so do all of gp's.
-    _, last = solve(model, grid(size=7, zones=40, seed=1), iterations=3)
+    # Each iteration measures its gap. The first also needs trees; only bushes need none later.
+    quick = "tapas[final_passes=0]" if model == "tapas" else model
+    _, last = solve(quick, grid(size=7, zones=40, seed=1), iterations=3)
 
-    assert last.work["sp_calls"] == (6 if model == "gp" else 4)
+    assert last.work["sp_calls"] == (4 if model in ("algb", "oba") else 6)
 
 
 @pytest.mark.skipif(not os.getenv("TABENCH_MIRROR"), reason="TABENCH_MIRROR is not set")
