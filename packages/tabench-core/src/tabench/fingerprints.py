@@ -15,7 +15,7 @@ Colours = NDArray[np.uint64]
 
 
 class Fingerprint(NamedTuple):
-    """An exact hash of the structure, and weighted sums of the numbers, compared with a tolerance."""
+    """A hash of the structure, and weighted sums of the numbers, to compare with a tolerance."""
 
     topology: str
     sketch: tuple[float, ...]

@@ -18,7 +18,7 @@ Run = dict[str, Any]
 
 
 def print_runs(runs: list[Run], tasks: Mapping[str, Task], out: Path | None) -> None:
-    """Print one table for each task and track, then whatever qualifies a score or explains a gap."""
+    """Print one table for each task and track, then the notes and reasons."""
     made = [run for run in runs if run["status"] != "skipped"]
     several_levels = {
         task for task, same in _grouped(made, "task") if len(_grouped(same, "levels")) > 1
@@ -102,7 +102,7 @@ def _print_group(runs: list[Run], task: Task) -> None:
         return math.inf if value is None or run["reason"] else value
 
     # Each row is a model's median run, with censored runs counted as the worst.
-    shown = [
+    shown: list[Run] = [
         sorted(same, key=score)[(len(same) - 1) // 2]
         | {"scored": f"{sum(score(run) < math.inf for run in same)}/{len(same)}"}
         for _, same in _grouped(runs, "contest", "model")

@@ -105,7 +105,7 @@ class Digest:
             name: member
             for name, member in sorted(vars(cls).items())
             if not _CLASS_PLUMBING.fullmatch(name)
-            or (isinstance(member, FunctionType) and member.__code__.co_filename != "<string>")
+            or isinstance(member, FunctionType | staticmethod | classmethod)
         }
         return [cls.__name__, cls.__bases__, members]
 

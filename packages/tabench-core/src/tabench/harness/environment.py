@@ -84,7 +84,7 @@ def _packages() -> dict[str, str]:
 
 
 def _git_commit(folder: Path) -> str | None:
-    """Return the commit of the repository that tracks files in this folder, marked if it has changes."""
+    """Return the commit of the repository that tracks this folder, marked if it has changes."""
 
     def git(*words: str) -> str:
         return subprocess.run(

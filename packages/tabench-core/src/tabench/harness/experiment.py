@@ -37,7 +37,7 @@ def run_experiment(
     """Run every model on every scenario. With `out`, store each run there, and reuse those it has.
 
     The task defaults to each model's paradigm, and the budget to each scenario's. Bad input raises
-    `InputError` before any run. A model that fails gets its status and reason, and the others go on.
+    `InputError` before any run. A model that fails gets its status and reason; the others go on.
     Models run in worker processes, on copies of themselves; `in_process` is for debugging.
     """
     if not (in_process or scheduler):

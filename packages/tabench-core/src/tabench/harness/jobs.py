@@ -1,6 +1,7 @@
 """A cell packed for another process, and the report that comes back."""
 
 import hashlib
+import io
 import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import cloudpickle
+from pydantic import BaseModel
 
 from tabench.contracts.budget import Budget
 from tabench.errors import InputError
@@ -80,9 +82,9 @@ class Packer:
         value, data = getattr(cell, name), None
         # By value, the worker needs no file, and sees the user's modules as they are now.
         with suppress(Exception), self._by_value():
-            data = cloudpickle.dumps(value)
+            data = _pickled(value)
         try:
-            data = data or cloudpickle.dumps(value)
+            data = data or _pickled(value)
         except Exception as error:
             raise InputError(
                 f"the {name} '{cell.labels.get(name)}' cannot be sent to a worker: {error}",
@@ -99,3 +101,24 @@ class Packer:
                     cloudpickle.register_pickle_by_value(module)
                     stack.callback(cloudpickle.unregister_pickle_by_value, module)
             yield
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        if not (
+            isinstance(value, type) and issubclass(value, BaseModel) and value is not BaseModel
+        ):
+            return super().reducer_override(value)
+        # A pydantic class keeps all local variables of the function that defined it, to resolve
+        # annotations. Once it is built they can stay behind, open files and all.
+        value.model_rebuild(raise_errors=False)
+        reduced = super().reducer_override(value)
+        if reduced is not NotImplemented:
+            reduced[2][0]["__pydantic_parent_namespace__"] = None
+        return reduced
+
+
+def _pickled(value: object) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(value)
+    return file.getvalue()

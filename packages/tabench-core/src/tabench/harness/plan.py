@@ -1,11 +1,11 @@
-"""From what the user asked for to a list of cells. All bad input is refused here, before any run."""
+"""From what the user asked for to a list of cells. Bad input is refused here, before any run."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from tabench import plugins
 from tabench.contracts.budget import Budget
@@ -19,7 +19,7 @@ from tabench.harness.warm_start import audited_start
 from tabench.loading import load_level, load_model, load_scenario, load_task, plugin_class
 
 T = TypeVar("T")
-OneOrMore = T | Iterable[T]
+OneOrMore: TypeAlias = T | Iterable[T]
 ScenarioLike = str | PathLike[str] | BaseScenario
 
 MAX_CELLS = 100_000
@@ -107,8 +107,8 @@ def arrange(cells: Iterable[Cell]) -> list[Cell]:
 def require_at_least(least: int, **values: int | None) -> None:
     """Refuse a count that is given, and is too small or not whole."""
     for name, value in values.items():
-        if value is not None and not (isinstance(value, Integral) and value >= least):
-            raise InputError(f"{name} is {value!r}; it must be a whole number, {least} or more.")
+        if value is not None and not (isinstance(value, Integral) and least <= value < 2**63):
+            raise InputError(f"{name} is {value!r}; it must be {least} or more, whole, and < 2^63.")
 
 
 def require_few(cells: int) -> None:
@@ -177,7 +177,8 @@ def mismatch(declared: Capabilities, task: Task, levels: Sequence[DataLevel]) ->
     """Say why a model with this declaration cannot run the task."""
     paradigms, provided = (declared.paradigm, *declared.also_solves), task.provides(levels)
     if lacking := [name for name in declared.inputs if name not in provided]:
-        return f"it needs: {', '.join(lacking)}. The task provides: {', '.join(provided) or 'nothing'}."
+        offered = ", ".join(provided) or "nothing"
+        return f"it needs: {', '.join(lacking)}. The task provides: {offered}."
     if task.paradigm not in paradigms:
         return f"it solves: {', '.join(paradigms)}. The task is: {task.paradigm}."
     if not set(declared.outputs) & set(task.outputs):

@@ -14,7 +14,7 @@ _COMMON_WORDS = {"root", "user", "admin", "localhost", "node", "model", "test", 
 
 
 def scrub(value: Any, *, names: bool = False) -> Any:
-    """Return JSON data without folders in its text; with `names`, without the user's or host's name.
+    """Return JSON data with no folder in its text; with `names`, no user's or host's name.
 
     A folder becomes a short hash, so that files of one name in two folders stay apart.
     """

@@ -113,9 +113,10 @@ class _Reader:
         self._used: set[tuple[str | int, ...]] = set()  # Places of the table entries that applied.
 
     def cells(self) -> Iterator[Cell]:
-        grids = [(("grids", n), grid) for n, grid in enumerate(self._top.grids)]
-        for self._place, self._grid in grids or [((), self._top)]:
-            with self._file.located(*self._place):
+        grids: list[tuple[Any, _Grid]] = [(("grids", n), x) for n, x in enumerate(self._top.grids)]
+        for place, grid in grids or [((), self._top)]:
+            self._place, self._grid = place, grid
+            with self._file.located(*place):
                 yield from self._grid_cells()
         if not {"scenarios", "models", "tasks", "levels", "budget", "warm_start"} & {
             *self._changes

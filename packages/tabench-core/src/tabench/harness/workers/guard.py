@@ -93,7 +93,8 @@ class Guard:
                 old, new = saved.get(name, _ABSENT), live.get(name, _ABSENT)
                 if old is not new and _matters(owner, name, old, new):
                     patches.append((owner, name, old, new))
-                    self.patched.add(f"{owner.__name__}.{name}")
+                    home = f"{owner.__module__}." if isinstance(owner, type) else ""
+                    self.patched.add(f"{home}{owner.__name__}.{name}")
                     _put(owner, name, old)
             saved.clear()
             saved.update(live)

@@ -28,7 +28,7 @@ class Phase(IntEnum):
 
 
 def open_pulse(file: int) -> "memoryview[float]":
-    """Map the numbers: the work at the last record by axis, the phase, and 1 if the clock stands."""
+    """Map the work at the last record by axis, the phase, and 1 if the clock stands still."""
     return memoryview(mmap.mmap(file, SIZE)).cast("d")
 
 

@@ -21,7 +21,7 @@ from tabench.compiled.threads import usable_cores
 from tabench.contracts.clock import untimed
 from tabench.contracts.task import Instance, Score, Scorer
 from tabench.contracts.trace import Trace
-from tabench.errors import InputError
+from tabench.errors import InputError, ModelError
 from tabench.harness.bench import Bench
 from tabench.harness.cell import Cell
 from tabench.harness.jobs import Job, Parcel, Report
@@ -32,6 +32,8 @@ from tabench.harness.workers.keeper import INTERRUPT
 from tabench.harness.workers.pulse import AXES, PHASE, STOPPED, Phase, open_pulse
 
 _IDLE_SECONDS = 300.0
+# These are in use while the model runs, so a patch of them cannot be undone in time.
+_METERS = ("tabench.contracts.trace.", "tabench.contracts.clock.", "time.perf_counter")
 
 
 def serve(channel_file: int, pulse_file: int, started: float) -> None:
@@ -112,6 +114,8 @@ class _Server(logging.Handler):
         report = self._bench.perform(cell, job.instance, self._run)
         report.fields["patched"] = sorted(self._guard.patched)
         report.same_code = same_code
+        if meters := [name for name in report.fields["patched"] if name.startswith(_METERS)]:
+            fail(report.outcome, ModelError(f"it replaced {meters[0]}, which keeps its budget."))
         return report
 
     def _run(self, cell: Cell, instance: Instance) -> Outcome:

@@ -33,11 +33,14 @@ def run_job(
         try:
             report = run.follow(on_progress, cancelled)
         finally:
-            status = pool.put_back(worker) if run.reusable else worker.close()
+            if run.reusable:
+                pool.put_back(worker)
+            else:
+                status = worker.close()
         if report is not None:
             return report
         if worker.pulse[PHASE] != Phase.WAITING or not run.second_hand:
-            return run.post_mortem(status or 0)
+            return run.post_mortem(status)
         # An idle worker has timed out, or has found its code outdated.
 
 

@@ -1,0 +1,1 @@
+"""Runs TABenchmark experiments on a Dask cluster."""
