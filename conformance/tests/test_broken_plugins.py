@@ -1,7 +1,9 @@
 """Each broken plugin fails the check that it should, with the right words, and no other."""
 
 import json
+from contextlib import suppress
 
+import psutil
 import pytest
 from tabench_conformance.checks import common, distributions, levels, models, scenarios, tasks
 
@@ -49,8 +51,8 @@ BROKEN = {
         "Biased": {"good-outputs": "error is 0.5"},
         "Extra": {"good-outputs": "it also has bias"},
         "Lenient": {"bad-outputs": "error is 0"},
-        "Jittery": {"repeatable": "score.metrics['error'] was"},
-        "Lossy": {"repeatable": "score.metrics['error'] was 0.0, then 1.0"},
+        "Jittery": {"repeatable": "error was"},
+        "Lossy": {"repeatable": "error was 0.0, then 1.0"},
         "Tells": {"hidden-truth": "problem['hint'].__closure__[0].cell_contents is a Distance"},
     },
     "scenarios": {
@@ -181,6 +183,9 @@ def test_a_hang_fails_that_model_alone(site):
     assert "odd_models.py" in results["a"]["runs"]["failures"][0]["seen"]
     assert not failed(results["b"])
     assert results["b"]["known-answers"]["status"] == "passed"
+    with suppress(psutil.NoSuchProcess):
+        engine = psutil.Process(int((site.folder / "engine.pid").read_text()))
+        assert engine.status() == psutil.STATUS_ZOMBIE
 
 
 def test_an_import_that_ends_the_process_fails_that_model_alone(site):

@@ -1,6 +1,7 @@
 """The suite's end of the worker process."""
 
 import json
+import math
 import os
 import queue
 import signal
@@ -10,6 +11,10 @@ import tempfile
 import threading
 from contextlib import suppress
 from typing import Any
+
+import psutil
+
+_POLL = 0.5  # Seconds.
 
 
 class Worker:
@@ -26,27 +31,38 @@ class Worker:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,
         )
+        self._handle = psutil.Process(self._process.pid)
+        self._descendants: set[psutil.Process] = set()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, **request: object) -> None:
+        """Ask it to check a target."""
         assert self._process.stdin
         with suppress(OSError):  # `receive` finds that it has ended.
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
             self._process.stdin.flush()
 
     def receive(self, seconds: float) -> dict[str, Any] | None:
-        try:
-            line = self._lines.get(timeout=seconds)
-        except queue.Empty:
-            self.hung = True
-            return None
-        return json.loads(line) if line.endswith(b"\n") else None
+        """Return the next message, or None if the process has ended or stays silent."""
+        for _ in range(math.ceil(seconds / _POLL)):
+            try:
+                line = self._lines.get(timeout=_POLL)
+            except queue.Empty:
+                self._note_descendants()
+            else:
+                return json.loads(line) if line.endswith(b"\n") else None
+        self.hung = True
+        return None
 
     def end(self) -> tuple[int, str]:
-        """Return its exit status and the end of its log."""
+        """End it and all that it has started. Return its exit status and the end of its log."""
         if self._log.closed:
             return self._process.returncode, ""
+        self._note_descendants()
+        for process in self._descendants:
+            with suppress(psutil.Error):
+                process.kill()
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 self._process.kill()
@@ -61,6 +77,11 @@ class Worker:
             text = log.read().decode(errors="replace")
         self.hung |= "Timeout (" in text  # The words of faulthandler's watchdog.
         return status, text
+
+    def _note_descendants(self) -> None:
+        # An engine may leave the process group, and cannot be traced once the worker has ended.
+        with suppress(psutil.Error):
+            self._descendants.update(self._handle.children(recursive=True))
 
     def _read(self) -> None:
         assert self._process.stdout

@@ -1,7 +1,7 @@
 """What a check receives: the plugin, with the things that several checks need made once."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from importlib.metadata import Distribution, EntryPoint, distribution
@@ -186,16 +186,21 @@ class LevelSubject(PluginSubject):
             key=lambda t: (self.name not in t.default_levels, not gives & set(t.needs), not t.needs)
         )
         for task in tasks:
-            found = {}
-            for example in task.examples():
-                with self.step(f"preparing the example '{example.name}' of {type(task).__name__}"):
-                    context = _Onlooker(default_levels(task))
-                    task.prepare(example.scenario, context)
-                if context.truths:
-                    found[example.name] = context.truths[0]
-            if found:
-                return found
+            with suppress(Exception):  # A task's fault is its own to report.
+                if found := self._truths_of(task):
+                    return found
         raise Skip(f"no installed task has an example with a {level.truth_type.__name__}.")
+
+    def _truths_of(self, task: Task) -> dict[str, Truth]:
+        found = {}
+        for example in task.examples():
+            with self.step(f"preparing the example '{example.name}' of {type(task).__name__}"):
+                context = _Onlooker(default_levels(task), solve_reference=False)
+                with suppress(Exception):  # It may be the very level under test that raises.
+                    task.prepare(example.scenario, context)
+            if context.truths:
+                found[example.name] = context.truths[0]
+        return found
 
 
 def own_class(group: Group, name: str, provider: str) -> type[Component]:
@@ -222,8 +227,13 @@ def default_levels(task: Task) -> tuple[DataLevel, ...]:
 
 
 def prepare(
-    task: Task, scenario: BaseScenario, levels: tuple[DataLevel, ...] | None = None
+    task: Task,
+    scenario: BaseScenario,
+    levels: tuple[DataLevel, ...] | None = None,
+    *,
+    solve_reference: bool = True,
 ) -> Instance:
     """Return the problem and scorer of the first macroreplication."""
     task.require(scenario)
-    return task.prepare(scenario, TaskContext(default_levels(task) if levels is None else levels))
+    chosen = default_levels(task) if levels is None else levels
+    return task.prepare(scenario, TaskContext(chosen, solve_reference=solve_reference))

@@ -67,7 +67,11 @@ class ModelSubject(PluginSubject):
         if reason := skip_reason(cell):
             raise Skip(reason)
         with self.step(f"preparing example '{example.name}' of task '{cell.labels['task']}'"):
-            return Trial(example, cell, prepare(task, example.scenario, cell.levels))
+            # Only a heuristic's refused output needs a reference, to be compared by. Doing
+            # without one spares the first use the compilation of a second solver.
+            heuristic = not self.declared.converges
+            instance = prepare(task, example.scenario, cell.levels, solve_reference=heuristic)
+        return Trial(example, cell, instance)
 
     def run(self, trial: Trial, *, seed: int = 0, budget: Budget | None = None) -> Run:
         """Run the model afresh. Only its own random streams depend on `seed`."""

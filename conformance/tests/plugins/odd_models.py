@@ -3,6 +3,7 @@
 import ctypes
 import os
 import random
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -87,6 +88,8 @@ class Segfaults(OneShot):
 
 class Hangs(OneShot):
     def answer(self, scenario):
+        engine = [sys.executable, "-c", "import time; time.sleep(100)"]
+        Path("engine.pid").write_text(str(subprocess.Popen(engine, start_new_session=True).pid))
         while True:
             ctypes.PyDLL(None).sleep(1000)  # It holds Python's lock, as compiled code may.
 

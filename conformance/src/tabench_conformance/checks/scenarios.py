@@ -1,8 +1,7 @@
 """Checks of scenarios."""
 
 import pickle
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from tabench import (
@@ -10,7 +9,6 @@ from tabench import (
     Cell,
     Score,
     Task,
-    hookimpl,
     hooks,
     installed,
     load_task,
@@ -89,10 +87,10 @@ def reference(subject: ScenarioSubject) -> Iterator[Failure]:
     """Each published solution certifies. A light scenario that has none is solved."""
     scenario, scores = subject.scenario, {}
     for name in installed("tasks"):
-        with subject.step(f"certifying its published solution of '{name}'"), _no_reference_solver():
+        with subject.step(f"certifying its published solution of '{name}'"):
             if (published := subject.plugin.published(scenario, name)) is not None:
                 task = load_task(name)
-                scorer = prepare(task, scenario).scorer
+                scorer = prepare(task, scenario, solve_reference=False).scorer
                 score = scorer.score_final(scorer.accept(published))
                 scores[f"its published solution of '{name}'"] = task, score
     for what, (task, score) in (scores or _solved(subject)).items():
@@ -122,27 +120,10 @@ def _solved(subject: ScenarioSubject) -> dict[str, tuple[Task, Score]]:
     cell = Cell(subject.scenario, task, default_levels(task), solver, budget)
     if skip_reason(cell):
         raise Skip("it publishes no solution, and is not of the reference solver's kind.")
-    with subject.step("being solved by the reference solver"), _no_reference_solver():
-        outcome = run_cell(cell, prepare(task, subject.scenario))
+    with subject.step("being solved by the reference solver"):
+        outcome = run_cell(cell, prepare(task, subject.scenario, solve_reference=False))
     last = outcome.checkpoints[-1].score if outcome.status == "ok" else None
     return {"the reference solver's solution": (task, last or Score({}, "none", outcome.reason))}
-
-
-class _NoSolver:
-    @hookimpl(wrapper=True)
-    def tabench_reference_solver(self) -> Generator[None, object, None]:
-        yield
-
-
-@contextmanager
-def _no_reference_solver() -> Iterator[None]:
-    """Keep a task from solving a large network when it finds no reference that it can use."""
-    blocker = _NoSolver()
-    hooks().register(blocker)
-    try:
-        yield
-    finally:
-        hooks().unregister(blocker)
 
 
 CHECKS = named_checks("scenario", builds, stable_hash, frozen, units, citation, reference)

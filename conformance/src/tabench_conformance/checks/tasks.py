@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from tabench import ModelError, RngBundle, Score, Scorer, Truth
 
 from tabench_conformance.check import Failure, Skip, named_checks
-from tabench_conformance.contents import difference, parts, snapshot
+from tabench_conformance.contents import parts
 from tabench_conformance.runs import rank, verdict
 from tabench_conformance.subjects import TaskSubject, default_levels, prepare
 
@@ -152,7 +153,13 @@ def _scores(subject: TaskSubject, scorer: Scorer, output: object) -> dict[str, S
 
 
 def _difference(first: Score, second: Score) -> str | None:
-    return difference(snapshot(first, "score"), snapshot(second, "score"), tolerance=1e-9)
+    if second.reason:
+        return f"it was accepted, then refused: {second.reason}"
+    for name, old in first.metrics.items():
+        new = second.metrics.get(name)
+        if not np.isclose(*np.array([old, new], float), rtol=1e-9, atol=1e-12, equal_nan=True):
+            return f"{name} was {old}, then {new}"
+    return None
 
 
 CHECKS = named_checks("task", declaration, good_outputs, bad_outputs, repeatable, hidden_truth)

@@ -92,6 +92,7 @@ class TaskContext:
     levels: tuple[DataLevel, ...] = ()
     seed: int = 0
     macrorep: int = 0
+    solve_reference: bool = True  # If False, a scorer that can do without one starts no solver.
 
     def observe(self, truth: Truth) -> dict[str, object]:
         """Return the data of every level, each drawn from its own observation streams."""

@@ -38,7 +38,9 @@ def published_flows(scenario: BaseScenario, task: str) -> object | None:
     )
 
 
-def install_reference(certificate: Certificate, published: object | None) -> None:
+def install_reference(
+    certificate: Certificate, published: object | None, *, solve: bool = True
+) -> None:
     """Give the certificate a certified reference, if there is any way to get one."""
     scenario = certificate.scenario
     if published is not None:
@@ -47,6 +49,8 @@ def install_reference(certificate: Certificate, published: object | None) -> Non
             certificate.set_reference(flows, "published")
             return
         _log.warning("The published flows of %s are too loose to be its reference.", scenario.name)
+    if not solve:
+        return
     path = cache_dir() / "references" / f"{scenario.hash}.npy"
     solved = _cached(certificate, path)
     if solved is None and (solver := plugins.hooks().hook.tabench_reference_solver()):

@@ -63,7 +63,8 @@ class UserEquilibriumTask(_StaticTask):
 
     def prepare(self, scenario: Scenario, context: TaskContext) -> Instance:
         """Give the model the scenario with the observed demand, and score it on the true one."""
-        scorer = FlowScorer(_certificate(scenario, published_flows(scenario, "ue")), routes=True)
+        certificate = _certificate(scenario, published_flows(scenario, "ue"), context)
+        scorer = FlowScorer(certificate, routes=True)
         return Instance(_observed(scenario, context), scorer)
 
     def examples(self) -> Sequence[Example]:
@@ -86,8 +87,8 @@ class SystemOptimumTask(_StaticTask):
     def prepare(self, scenario: Scenario, context: TaskContext) -> Instance:
         """Give the model the scenario with marginal costs."""
         marginal = MarginalScenario(**{f.name: getattr(scenario, f.name) for f in fields(scenario)})
-        equilibrium = _certificate(scenario, published_flows(scenario, "ue")).reference
-        certificate = _certificate(marginal, published_flows(scenario, "so"))
+        equilibrium = _certificate(scenario, published_flows(scenario, "ue"), context).reference
+        certificate = _certificate(marginal, published_flows(scenario, "so"), context)
         scorer = OptimumScorer(certificate, scenario, equilibrium)
         return Instance(_observed(marginal, context), scorer)
 
@@ -96,9 +97,9 @@ class SystemOptimumTask(_StaticTask):
         return optimum_examples()
 
 
-def _certificate(scenario: Scenario, published: object | None) -> Certificate:
+def _certificate(scenario: Scenario, published: object | None, context: TaskContext) -> Certificate:
     certificate = Certificate(scenario)
-    install_reference(certificate, published)
+    install_reference(certificate, published, solve=context.solve_reference)
     return certificate
 
 
