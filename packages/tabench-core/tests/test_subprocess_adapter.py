@@ -40,11 +40,13 @@ class Shell(SubprocessAdapter):
     def solve_in(self, workspace, scenario, budget, trace):
         log = workspace.run([self.executable(), "-c", self.script])
         trace.record([float(x) for x in workspace.output("flows").read_text().split()])
-        return trace.result(log=log, seed=workspace.seed, folder=str(workspace.folder))
+        return trace.result(log=log, seed=workspace.seed, parent=workspace.folder.parent.name)
 
 
 def run(script, budget=None, **options):
-    return run_experiment("braess", Shell(script=script), budget, **options).runs[0]
+    return run_experiment("braess", Shell(script=script), budget, in_process=True, **options).runs[
+        0
+    ]
 
 
 class Lifeline:
@@ -80,7 +82,7 @@ def test_a_run_is_scored_and_its_engine_and_seed_are_recorded(tmp_path, monkeypa
     digest = hashlib.sha256(Shell(script="").executable().read_bytes()).hexdigest()
     assert result["metrics"]["relative_gap"] < 1e-9
     assert manifest["model_details"]["log"] == f"{seed} 2\n"  # No files, and no input.
-    assert Path(manifest["model_details"]["folder"]).parent == spaced.resolve()
+    assert manifest["model_details"]["parent"] == spaced.name
     assert manifest["engine"]["version"] == f"sha256:{digest}"
     assert not list(spaced.iterdir())
 

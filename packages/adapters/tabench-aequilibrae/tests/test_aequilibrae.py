@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not find_spec("aequilibrae"), reason="aequilibra
 
 
 def run(scenario, budget=None, model="aequilibrae", **options):
-    return run_experiment(scenario, model, budget, **options).runs[0]
+    return run_experiment(scenario, model, budget, in_process=True, **options).runs[0]
 
 
 def details(result):

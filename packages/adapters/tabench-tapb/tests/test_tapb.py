@@ -52,7 +52,7 @@ def stand_in(tmp_path, monkeypatch):
 
 
 def run(scenario, budget=None, **options):
-    return run_experiment(scenario, "tap-b", budget, **options).runs[0]
+    return run_experiment(scenario, "tap-b", budget, in_process=True, **options).runs[0]
 
 
 def details(result):

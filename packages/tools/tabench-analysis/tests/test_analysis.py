@@ -147,7 +147,7 @@ def test_wrong_results_are_refused():
 
 def stored(scenario, out):
     model = CallableAdapter(lambda scenario, rng: BRAESS, name="known")
-    return run_experiment(scenario, model, out=out).runs[0]["folder"]
+    return run_experiment(scenario, model, out=out, in_process=True).runs[0]["folder"]
 
 
 def analyse(*words):

@@ -33,7 +33,7 @@ class TapB(SubprocessAdapter):
     install_hint = "Build https://github.com/spartalab/tap-b, and set TABENCH_TAPB to its bin/tap."
 
     time_share: float = Field(
-        default=0.4,
+        default=0.5,
         gt=0,
         le=1,
         description="The share of the seconds left that tap-b gets on its own clock, which "

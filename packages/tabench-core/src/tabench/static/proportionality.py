@@ -31,7 +31,7 @@ NEGLIGIBLE = 1e-9  # On a link, as a share of the origin's trips.
 # Far from equilibrium the pairs are too many to score. The limits are a floor, and a part that
 # grows with the input; past them there is no residual, since part of its sum would flatter.
 PAIRS, PAIRS_PER_LINK = 50_000, 2
-STEPS, STEPS_PER_ENTRY = 10_000_000, 4
+STEPS, STEPS_PER_ENTRY = 20_000_000, 16
 _TREES_AT_ONCE = 128
 
 
@@ -40,8 +40,7 @@ def route_metrics(
 ) -> dict[str, float | None]:
     """Return `proportionality_residual` and `entropy` of audited flows."""
     sweep = _Sweep(scenario, origins)
-    in_use = np.flatnonzero(np.bincount(origins.link, minlength=flows.size))
-    usage, entropies = empty_usage(scenario.network, sweep.zones.size, in_use), []
+    usage, entropies = empty_usage(scenario.network, sweep.zones.size), []
     for member, count in sweep:
         note_usage(sweep.origin, count, member, sweep.least[member], usage)
         entropies.append(_entropy(sweep.origin, count))

@@ -37,13 +37,13 @@ class Pairs(NamedTuple):
     start: Ints
     link: Ints
     seen: Ints  # An open-addressed set of the pairs' keys; 0 is a free slot.
-    count: Ints  # [1]
+    found: Ints  # [1] The number of pairs.
 
 
-def empty_usage(network: Network, n_origins: int, in_use: Ints) -> Usage:
-    """Return empty sets, for the links `in_use`."""
+def empty_usage(network: Network, n_origins: int) -> Usage:
+    """Return empty sets, for this many origins."""
     using, tracing = np.zeros((2, network.n_links, -(-n_origins // 64)), np.int64)
-    in_link = in_use[np.argsort(network.head[in_use], kind="stable")]
+    in_link = np.argsort(network.head, kind="stable")
     in_start = np.searchsorted(network.head[in_link], np.arange(network.n_nodes + 1))
     key = np.random.Philox(0).random_raw(network.n_links).view(np.int64)
     return Usage(using, tracing, in_start, in_link, key)
@@ -161,7 +161,7 @@ def _is_new(seen: Ints, key: int) -> bool:
 @bare_kernel
 def _add(pairs: Pairs, other: Ints, own: int, largest: Ints, tail: Ints) -> bool:
     """Store a segment, and the trace of `own` back to its start. Say whether there was room."""
-    segment = 2 * pairs.count[0]
+    segment = 2 * pairs.found[0]
     place = pairs.start[segment]
     if segment + 1 == pairs.start.size or place + other.size >= pairs.link.size:
         return False
@@ -174,7 +174,7 @@ def _add(pairs: Pairs, other: Ints, own: int, largest: Ints, tail: Ints) -> bool
         place += 1
         if tail[link] == tail[other[-1]]:
             pairs.start[segment + 2] = place
-            pairs.count[0] += 1
+            pairs.found[0] += 1
             return True
         link = largest[tail[link]]
     return False
@@ -183,7 +183,7 @@ def _add(pairs: Pairs, other: Ints, own: int, largest: Ints, tail: Ints) -> bool
 @kernel
 def pair_users(pairs: Pairs, using: Ints) -> Ints:
     """Return [word, segment] the origins that use the whole of each segment."""
-    users = np.full((using.shape[1], 2 * pairs.count[0]), -1, np.int64)
+    users = np.full((using.shape[1], 2 * pairs.found[0]), -1, np.int64)
     for segment in range(users.shape[1]):
         for link in pairs.link[pairs.start[segment] : pairs.start[segment + 1]]:
             for word in range(using.shape[1]):
