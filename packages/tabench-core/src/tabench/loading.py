@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -27,6 +28,7 @@ BASES: dict[plugins.Kind, type[Component]] = {
     "scenarios": ScenarioSource,
     "levels": DataLevel,
 }
+_folder: ContextVar[Path | None] = ContextVar("folder of the source being built", default=None)
 
 
 def load_model(spec: str) -> TrafficAssignmentModel:
@@ -49,16 +51,20 @@ def load_source(spec: str) -> ScenarioSource:
     return _load("scenarios", ScenarioSource, spec)  # type: ignore[type-abstract]
 
 
-def load_scenario(spec: str | PathLike[str], *, folder: Path = Path()) -> BaseScenario:
+def load_scenario(spec: str | PathLike[str], *, folder: Path | None = None) -> BaseScenario:
     """Return the scenario of an installed name, a YAML card or a folder of the user's files.
 
     A name wins over a folder of the same name; write `./name` for the folder. Relative paths start
-    at `folder`.
+    at `folder`, as do those that a source loads while it builds.
     """
-    text = fspath(spec)
+    text, folder = fspath(spec), folder or _folder.get() or Path()
     if isinstance(spec, str) and not is_path(spec, folder):
         source = load_source(text)
-        scenario = source.build()
+        token = _folder.set(folder)
+        try:
+            scenario = source.build()
+        finally:
+            _folder.reset(token)
         label = label_of("scenarios", source)
         info = replace(scenario.info, name=label, built_by=(label, scenario.hash))
         return replace(scenario, info=info)  # type: ignore[type-var]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -22,6 +22,14 @@ class Defect:
 
 
 @dataclass(frozen=True)
+class Survey:
+    """What a closer look at a scenario's numbers finds."""
+
+    facts: Mapping[str, object] = field(default_factory=dict)
+    defects: tuple[Defect, ...] = ()
+
+
+@dataclass(frozen=True)
 class ScenarioInfo:
     """What is known about a scenario beyond its numbers. None of it is hashed."""
 
@@ -34,6 +42,7 @@ class ScenarioInfo:
     default_budget: Budget | None = None
     # Set by `load_scenario`: the source's name with its factors, and the hash of what it built.
     built_by: tuple[str, str] | None = None
+    ancestors: tuple[str, ...] = ()  # The names and hashes of the scenarios that it was made from.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,9 +61,17 @@ class BaseScenario(Frozen, ABC):
     def facts(self) -> dict[str, object]:
         """Return the sizes and settings that `tabench describe` shows."""
 
+    def survey(self) -> Survey:
+        """Look through the data for `tabench describe`, even if no task would accept them."""
+        return Survey()
+
     def relabelled(self, rng: RngBundle) -> Self | None:
         """Return the same scenario with other ids and in another order, if this type can."""
         return None
+
+    def derived_info(self) -> ScenarioInfo:
+        """Return the info for a scenario made from this one, by which the lineage gate knows it."""
+        return replace(self.info, ancestors=(*self.info.ancestors, self.name, self.hash))
 
     @property
     def name(self) -> str:
@@ -79,6 +96,10 @@ class ScenarioSource(Component):
 
     def fetch(self) -> None:
         """Put every file that the scenario and its published solutions need in the cache."""
+
+    def catalogued(self) -> tuple[ScenarioInfo, Mapping[str, object]] | None:
+        """Return the info and those facts that are known when the files cannot be had."""
+        return None
 
     def published(self, scenario: BaseScenario, task: str) -> object | None:
         """Return the published or analytic solution of a task, such as link flows for `ue`."""

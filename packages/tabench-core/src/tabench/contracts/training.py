@@ -29,8 +29,8 @@ class TrainingCard(BaseModel):
     @classmethod
     def of(cls, scenarios: Iterable[BaseScenario], **fields: Any) -> Self:
         """Return the card of a model that was trained on these scenarios."""
-        seen = [(scenario.info.family, fingerprint(scenario)) for scenario in scenarios]
-        families = tuple(sorted({family for family, _ in seen if family}))
+        seen = [(_family(scenario), fingerprint(scenario)) for scenario in scenarios]
+        families = tuple(sorted({family for family, _ in seen}))
         return cls(families=families, fingerprints=tuple(mark for _, mark in seen), **fields)
 
     @model_validator(mode="before")
@@ -53,7 +53,7 @@ class TrainingCard(BaseModel):
         if sketches and self.split != "unseen_demands":
             return "it was trained on this network, and declares no split of unseen demands."
         if self.split == "unseen_families":
-            names = (scenario.info.family or "", scenario.name, scenario.hash)
+            names = (_family(scenario), scenario.name, scenario.hash, *scenario.info.ancestors)
             for family in self.families:
                 if family.casefold() in map(str.casefold, names):
                     return f"it was trained on this scenario's family ({family})."
@@ -65,6 +65,12 @@ class TrainingCard(BaseModel):
             "instances": len(self.fingerprints),
             "hash": content_hash("training-data/1", self.fingerprints),
         }
+
+
+def _family(scenario: BaseScenario) -> str:
+    """Return the declared family, or else the hash of the scenario's first ancestor, or its own."""
+    info = scenario.info
+    return info.family or (info.ancestors[1] if info.ancestors else scenario.hash)
 
 
 def _same(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
