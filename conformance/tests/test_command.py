@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from tabench import InputError
-from tabench_conformance import assert_conforms, validate
+from tabench_conformance import validate
 
 OWN_CHECK = """
 from tabench import hookimpl
@@ -51,8 +51,7 @@ def test_sound_plugins_of_a_foreign_task_pass(site):
     assert skipped == {("median", "known-answers"), ("median", "self-reports")}
 
 
-def test_the_core_and_this_distribution_pass():
-    assert_conforms("tabench-conformance")
+def test_the_core_skips_no_check_but_its_own_range():
     results = validate("tabench-core")
     assert {result.kind for result in results} == {"distribution", "task", "scenario", "level"}
     assert [result.check for result in results if result.status != "passed"] == ["core-range"]

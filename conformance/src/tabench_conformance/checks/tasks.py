@@ -157,7 +157,8 @@ def _difference(first: Score, second: Score) -> str | None:
         return f"it was accepted, then refused: {second.reason}"
     for name, old in first.metrics.items():
         new = second.metrics.get(name)
-        if not np.isclose(*np.array([old, new], float), rtol=1e-9, atol=1e-12, equal_nan=True):
+        pair = np.array([old, new], float)  # None becomes NaN.
+        if not np.isclose(pair[0], pair[1], rtol=1e-9, atol=1e-12, equal_nan=True):
             return f"{name} was {old}, then {new}"
     return None
 
