@@ -1,6 +1,7 @@
 """Resuming: nothing finished is lost, and nothing stale is used."""
 
 import errno
+import functools
 import json
 import random
 import sys
@@ -168,6 +169,29 @@ def test_a_new_engine_library_or_weights_file_is_a_change(averages, tmp_path, mo
     assert [reused(), reused()] == [0, 1]
     monkeypatch.setattr(sources, "_released_version", lambda package: "999")
     assert reused() == 0
+
+
+def test_a_file_that_a_function_reads_counts_and_one_that_it_writes_does_not(tmp_path):
+    flows, log = tmp_path / "flows.json", tmp_path / "calls.log"
+
+    @functools.cache
+    def read():
+        return json.loads(flows.read_text())
+
+    def from_file(scenario, rng):
+        log.write_text(log.read_text() + "called ")
+        return read()
+
+    def reused():
+        model = CallableAdapter(from_file)
+        return run_experiment("tworoute", model, FEW, out=tmp_path / "out").reused
+
+    log.write_text("")
+    flows.write_text("[1, 1, 3, 3]")
+    assert [reused(), reused()] == [0, 1]
+    flows.write_text("[2, 2, 2, 2]")
+    assert [reused(), reused()] == [0, 1]
+    assert log.read_text() == "called called "
 
 
 def test_a_kept_worker_does_not_run_code_that_has_been_edited(tmp_path, monkeypatch):

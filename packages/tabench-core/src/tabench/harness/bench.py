@@ -62,9 +62,7 @@ class _Redrawn(TaskContext):
 def _post_evaluate(cell: Cell, instance: Instance, output: object) -> dict[str, Any]:
     values, problem = [], Digest(instance.problem).hash
     for draw in range(cell.post_evaluations):
-        again = cell.task.prepare(
-            cell.scenario, _Redrawn(cell.levels, cell.seed, cell.macrorep, draw)
-        )
+        again = cell.task.prepare(cell.scenario, _Redrawn(**vars(cell.context), draw=draw))
         if Digest(again.problem).hash != problem:
             raise InputError(
                 f"the task '{cell.labels['task']}' draws its problem from the evaluation streams, "

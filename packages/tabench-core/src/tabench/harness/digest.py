@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ from pydantic import BaseModel
 from tabench.harness.sources import is_own, package_of
 
 _PLAIN = (type(None), bool, int, float, complex, str, type(...))
+_FILE_LIKE = re.compile(r".{0,1000}[./][^./\n]{1,100}")
 _CLASS_PLUMBING = re.compile(r"__\w+__|_abc_impl|model_\w*fields")
 
 
@@ -27,6 +29,7 @@ class Digest:
 
     def __init__(self, value: object) -> None:
         self.packages: set[str] = set()  # The hash holds only as long as these do not change.
+        self.texts: set[str] = set()  # Its strings and paths that could name a file.
         self.complete = True  # False if some part could not be looked into.
         self._seen: dict[int, tuple[object, bytes]] = {}  # Holding the object keeps its id unique.
         try:
@@ -35,6 +38,8 @@ class Digest:
             self.hash, self.complete = "", False
 
     def _of(self, value: Any) -> bytes:
+        if isinstance(value, PurePath) or (type(value) is str and _FILE_LIKE.fullmatch(value)):
+            self.texts.add(str(value))
         if type(value) in _PLAIN:
             return repr(value).encode()
         if id(value) not in self._seen:

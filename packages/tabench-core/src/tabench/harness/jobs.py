@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
@@ -19,6 +20,7 @@ from tabench.harness.run import Outcome
 from tabench.harness.sources import is_own
 
 _PACKED = ("scenario", "task", "levels", "model", "warm_start")
+_CACHED: Any = type(lru_cache(print))
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ class Packer:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: object) -> Any:
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _CACHED) and is_own(value.__module__):  # It would go by name.
+            return _cached, (value.__wrapped__, value.cache_parameters())
         if not (
             isinstance(value, type) and issubclass(value, BaseModel) and value is not BaseModel
         ):
@@ -116,6 +120,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if reduced is not NotImplemented:
             reduced[2][0]["__pydantic_parent_namespace__"] = None
         return reduced
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> object:
+    return lru_cache(**parameters)(function)
 
 
 def _pickled(value: object) -> bytes:

@@ -92,6 +92,7 @@ def manifest(cell: Cell, report: Report, result: Record, revision: Revision) -> 
         "format_version": FORMAT_VERSION,
         **scrub(cell.identity | {"scenario": cell.identity["scenario"] | scenario}),
         "code": {"model": revision.model, "harness": revision.harness, "reusable": reusable},
+        "inputs": revision.files.inputs(),
         "capabilities": scrub(declared.model_dump(exclude={"trained_on"}) | card),
         "ranking": cell.task.ranking,
         "streams": {"generator": "Philox", "derivation": "streams/1"},

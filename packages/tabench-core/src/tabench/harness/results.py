@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
@@ -108,6 +108,10 @@ def _tell_apart(manifests: list[Record]) -> None:
         for manifest in same:
             if (code := manifest["code"]["model"]) != same[-1]["code"]["model"]:
                 manifest["result"]["model"] += f"@{code[:6]}"
+    read = {(m["result"]["model"], *file) for m in made for file in m.get("inputs", {}).items()}
+    for (model, _), versions in sorted(Counter(entry[:2] for entry in read).items()):
+        if versions > 1:
+            _log.warning("Runs of %s read different versions of a file; run them again.", model)
     for name in _mixed(made, ("task", "levels"), lambda m: m["code"]["harness"]):
         _log.warning(
             "Runs of the task %s were scored by different code; `tabench certify` checks them.",

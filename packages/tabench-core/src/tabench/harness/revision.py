@@ -1,14 +1,13 @@
 """What a stored run depends on beyond its factors: the code of its model and of its judges."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import astuple, dataclass
-from pathlib import Path
 
 from tabench.contracts.component import Component
 from tabench.contracts.model import Engine, TrafficAssignmentModel
 from tabench.harness.cell import Cell
 from tabench.harness.digest import Digest
+from tabench.harness.named_files import NamedFiles
 from tabench.harness.sources import CORE, Sources
 from tabench.hashing import content_hash
 
@@ -21,6 +20,7 @@ class Revision:
     harness: str  # The core, the task and the data levels.
     complete: bool  # Whether the hashes cover everything.
     packages: dict[str, str]  # The marks of the packages that went into them.
+    files: NamedFiles  # Those that the model's code names.
     engine: Engine | None
     available: bool  # Whether the model can run on this machine.
 
@@ -51,6 +51,7 @@ class Revisions:
             content_hash("code/1", [judges.hash, judged]),
             model.complete and judges.complete and available and (not engine or engine.pinned),
             used | judged,
+            NamedFiles(model.texts),
             engine,
             available,
         )
@@ -63,12 +64,6 @@ def _engine(model: TrafficAssignmentModel) -> tuple[bool, Engine | None]:
     return False, None
 
 
-def _files(component: Component) -> list[str]:
-    """Hash the files that factors name, such as trained weights."""
-    digests = []
-    for value in component.model_dump(mode="json").values():
-        with suppress(OSError, ValueError):
-            if isinstance(value, str) and Path(value).expanduser().is_file():
-                with Path(value).expanduser().open("rb") as file:
-                    digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests
+def _files(component: Component) -> dict[str, str]:
+    factors = component.model_dump(mode="json").values()
+    return NamedFiles(value for value in factors if isinstance(value, str)).digests()

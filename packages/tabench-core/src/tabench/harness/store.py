@@ -48,11 +48,14 @@ class Store:
         code = {"model": revision.model, "harness": revision.harness, "reusable": True}
         with suppress(InputError):
             manifest = read_manifest(self.out / name / MANIFEST)
-            if revision.complete and manifest.get("code") == code:
-                whole = not damaged_file(self.out / name, manifest)
-                return (
-                    manifest["result"] if whole and manifest["result"]["status"] == "ok" else None
-                )
+            if (
+                revision.complete
+                and manifest["result"]["status"] == "ok"
+                and manifest.get("code") == code
+                and revision.files.match(manifest.get("inputs", {}))
+                and not damaged_file(self.out / name, manifest)
+            ):
+                return manifest["result"]
         return None
 
     def write(
