@@ -34,6 +34,7 @@ from .contracts.scenario import BaseScenario as BaseScenario
 from .contracts.scenario import Defect as Defect
 from .contracts.scenario import ScenarioInfo as ScenarioInfo
 from .contracts.scenario import ScenarioSource as ScenarioSource
+from .contracts.scenario import Survey as Survey
 from .contracts.task import Example as Example
 from .contracts.task import Instance as Instance
 from .contracts.task import Metric as Metric

@@ -1,14 +1,15 @@
 """What is known about a name, from the plugins' own declarations."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tabench import plugins
 from tabench.contracts.component import Component
 from tabench.contracts.level import DataLevel
 from tabench.contracts.model import TrafficAssignmentModel
-from tabench.contracts.scenario import BaseScenario
+from tabench.contracts.scenario import BaseScenario, Defect, ScenarioInfo, ScenarioSource
 from tabench.contracts.task import Task
-from tabench.errors import InputError
+from tabench.errors import InputError, UnavailableError
 from tabench.loading import BASES, is_path, load_scenario, plugin_class, validated
 from tabench.specs import parse_spec
 
@@ -30,7 +31,9 @@ def descriptions(spec: str) -> list[dict[str, Any]]:
         facts |= _component(cls)
         if factors or not any(field.is_required() for field in cls.model_fields.values()):
             chosen = validated(cls, factors, f"{kind[:-1]} '{name}'")
-            facts |= _scenario(load_scenario(spec)) if kind == "scenarios" else _declared(chosen)
+            facts |= (
+                _named(spec, chosen) if isinstance(chosen, ScenarioSource) else _declared(chosen)
+            )
         found.append(facts)
     return found
 
@@ -54,17 +57,31 @@ def _declared(chosen: Component) -> dict[str, Any]:
     return {name: getattr(chosen, name) for name in ("version", "provides", "stochastic")}
 
 
+def _named(spec: str, source: ScenarioSource) -> dict[str, Any]:
+    try:
+        scenario = load_scenario(spec)
+    except UnavailableError as error:
+        info, facts = source.catalogued() or (ScenarioInfo(citations=source.citations), {})
+        return {"unavailable": " ".join(str(error).split())} | _with_info(info, facts, ())
+    return _scenario(scenario)
+
+
 def _scenario(scenario: BaseScenario) -> dict[str, Any]:
-    info = scenario.info
+    survey = scenario.survey()
+    facts = {"hash": scenario.hash, **scenario.facts(), **survey.facts}
+    head = {"name": scenario.name, "kind": "scenario"}
+    return head | _with_info(scenario.info, facts, survey.defects)
+
+
+def _with_info(
+    info: ScenarioInfo, facts: Mapping[str, object], found: Sequence[Defect]
+) -> dict[str, Any]:
     return {
-        "name": scenario.name,
-        "kind": "scenario",
-        "hash": scenario.hash,
         "family": info.family,
         "tier": info.tier,
-        **scenario.facts(),
+        **facts,
         "default_budget": info.default_budget and info.default_budget.model_dump(exclude_none=True),
-        "defects": {defect.code: defect.detail for defect in info.defects},
+        "defects": {defect.code: defect.detail for defect in (*info.defects, *found)},
         "terms": info.terms,
         "citations": list(info.citations),
     }

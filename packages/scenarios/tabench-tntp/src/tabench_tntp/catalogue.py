@@ -60,6 +60,11 @@ class TntpSource(ScenarioSource):
             for role, (path, checksum) in cls.entry["files"].items()
         }
 
+    def catalogued(self) -> tuple[ScenarioInfo, dict[str, object]]:
+        """Return what `catalogue.toml` says. Its summary gives the sizes."""
+        known = {key: self.entry[key] for key in ("hash", "costs", "units") if key in self.entry}
+        return self.info(), known
+
     def fetch(self) -> None:
         """Put all its files in the cache."""
         self._paths(*self.files())

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tabench import plugins, registry
-from tabench.cli import catalogue, running
+from tabench.cli import catalogue, certifying, running
 from tabench.errors import InputError
 
 
@@ -25,7 +25,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_options)
     app.command("run")(running.run)
-    app.command("certify")(running.certify)
+    app.command("certify")(certifying.certify)
     app.command("list")(catalogue.list_plugins)
     app.command("describe")(catalogue.describe)
     app.command("fetch")(catalogue.fetch)

@@ -54,7 +54,7 @@ def describe(
     ],
     as_json: JsonFlag = False,
 ) -> None:
-    """Show the factors, declaration, sizes and citations of a name."""
+    """Show a name's factors and citations; a scenario's sizes, units, defects and connectivity."""
     from tabench.descriptions import descriptions
 
     found = descriptions(name)
@@ -117,4 +117,6 @@ def _outline(facts: Mapping[str, object], indent: str = "") -> list[str]:
 def _wrap(prefix: str, value: object) -> str:
     hanging = " " * (len(prefix) - len(prefix.lstrip()) + 2)
     text = prefix + printable(value)
-    return textwrap.fill(text, 100, subsequent_indent=hanging, break_long_words=False)
+    return textwrap.fill(
+        text, 80, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
+    )

@@ -52,31 +52,6 @@ def print_plan(runs: list[Run]) -> None:
     print(f"\n{count['planned']} to run, {count['skipped']} skipped.")
 
 
-def print_certificate(result: Run) -> None:
-    """Print the verdict on one output."""
-    rows = [(key, result[key]) for key in ("scenario", "task", "evidence")]
-    rows += [(name, number(value)) for name, value in result["metrics"].items()]
-    print_table(["certificate", printable(result["model"])], rows)
-    if result["reason"]:
-        state = "Refused" if result["status"] == "ok" else result["status"].capitalize()
-        print(f"\n{state}: {printable(result['reason'])}")
-    if "differences" in result:
-        print(f"\nThe stored result {_agreement(result)}.")
-
-
-def print_recertified(results: list[Run]) -> None:
-    """Print the new verdict on each stored run."""
-    rows = [
-        [run["run"], run["evidence"], number(run["metrics"][run["ranking"]]), _agreement(run)]
-        for run in results
-    ]
-    print_table(["run", "evidence", "score", "stored result"], rows, numbers=["score"])
-
-
-def _agreement(run: Run) -> str:
-    return f"differs in {', '.join(run['differences'])}" if run["differences"] else "agrees"
-
-
 def _grouped(runs: list[Run], *keys: str) -> list[tuple[tuple[Any, ...], list[Run]]]:
     groups: dict[tuple[Any, ...], list[Run]] = {}
     for run in runs:

@@ -1,4 +1,4 @@
-"""The commands `run` and `certify`."""
+"""The command `run`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tabench.cli.output import JsonFlag, print_json
-from tabench.cli.results import print_certificate, print_plan, print_recertified, print_runs
+from tabench.cli.results import print_plan, print_runs
 from tabench.errors import InputError
 from tabench.specs import split_list
 
@@ -24,7 +24,8 @@ def _names(what: str) -> Any:
     return typer.Option(metavar="NAME", help=f"{what} Repeat it, or give a comma list.")
 
 
-def _option(text: str, *names: str, metavar: str | None = None) -> Any:
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    """Declare an option whose help states its own default."""
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
@@ -34,35 +35,35 @@ def run(
     task: Annotated[list[str] | None, _names("A task; by default each model's own.")] = None,
     level: Annotated[list[str] | None, _names("A data level; by default the task's.")] = None,
     suite: Annotated[
-        str | None, _option("A suite. Other options replace its settings.", metavar="NAME_OR_YAML")
+        str | None, option("A suite. Other options replace its settings.", metavar="NAME_OR_YAML")
     ] = None,
-    iterations: Annotated[int | None, _option("Limit on iterations.")] = None,
-    sp_calls: Annotated[float | None, _option("Limit on shortest-path sweeps.")] = None,
-    engine_evals: Annotated[int | None, _option("Limit on engine evaluations.")] = None,
-    seconds: Annotated[float | None, _option("Limit on the model's own time.")] = None,
-    target_gap: Annotated[float | None, _option("Stop at this certified gap.")] = None,
+    iterations: Annotated[int | None, option("Limit on iterations.")] = None,
+    sp_calls: Annotated[float | None, option("Limit on shortest-path sweeps.")] = None,
+    engine_evals: Annotated[int | None, option("Limit on engine evaluations.")] = None,
+    seconds: Annotated[float | None, option("Limit on the model's own time.")] = None,
+    target_gap: Annotated[float | None, option("Stop at this certified gap.")] = None,
     warm_start: Annotated[
-        str | None, _option("Start all models from these flows or this run.", metavar="PATH")
+        str | None, option("Start all models from these flows or this run.", metavar="PATH")
     ] = None,
-    macroreps: Annotated[int | None, _option("Runs of each stochastic cell [10].")] = None,
+    macroreps: Annotated[int | None, option("Runs of each stochastic cell [10].")] = None,
     post_evaluations: Annotated[
-        int | None, _option("Score each stochastic task's output again on this many new samples.")
+        int | None, option("Score each stochastic task's output again on this many new samples.")
     ] = None,
     crn: Annotated[
-        bool | None, _option("Give all models the same random numbers [yes].", "--crn/--no-crn")
+        bool | None, option("Give all models the same random numbers [yes].", "--crn/--no-crn")
     ] = None,
-    seed: Annotated[int | None, _option("The root of all random streams [0].")] = None,
-    threads: Annotated[int | None, _option("Threads for each run [1].")] = None,
-    jobs: Annotated[int, _option("Runs at the same time [1].")] = 1,
-    scheduler: Annotated[str | None, _option("Run on this cluster.", metavar="URL")] = None,
+    seed: Annotated[int | None, option("The root of all random streams [0].")] = None,
+    threads: Annotated[int | None, option("Threads for each run [1].")] = None,
+    jobs: Annotated[int, option("Runs at the same time [1].")] = 1,
+    scheduler: Annotated[str | None, option("Run on this cluster.", metavar="URL")] = None,
     timeout: Annotated[
         float | None,
-        _option("End a run after this many seconds with no new iteration [600 without --seconds]."),
+        option("End a run after this many seconds with no new iteration [600 without --seconds]."),
     ] = None,
-    in_process: Annotated[bool, _option("Use no workers, for debugging.", "--in-process")] = False,
-    dry_run: Annotated[bool, _option("List the runs and skips; run none.", "--dry-run")] = False,
+    in_process: Annotated[bool, option("Use no workers, for debugging.", "--in-process")] = False,
+    dry_run: Annotated[bool, option("List the runs and skips; run none.", "--dry-run")] = False,
     out: Annotated[
-        Path | None, _option("Store each run in this folder, and resume from it.")
+        Path | None, option("Store each run in this folder, and resume from it.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -83,12 +84,16 @@ def run(
         Budget, limits | {"seconds": seconds, "target_gap": target_gap}, "the budget"
     )
     given = {
-        **{"scenarios": _split(scenario), "models": _split(model), "tasks": _split(task)},
-        **{"levels": _split(level), "budget": None if budget == Budget() else budget},
+        **{
+            "scenarios": split_names(scenario),
+            "models": split_names(model),
+            "tasks": split_names(task),
+        },
+        **{"levels": split_names(level), "budget": None if budget == Budget() else budget},
         **{"macroreps": macroreps, "seed": seed, "threads": threads, "warm_start": warm_start},
         **{"common_random_numbers": crn, "post_evaluations": post_evaluations},
     }
-    with _stdout_to_stderr():
+    with stdout_to_stderr():
         cells = _cells(suite, {k: v for k, v in given.items() if v not in (None, [])}, dry_run)
         if dry_run:
             from tabench.harness.suites import dry_run as describe
@@ -107,41 +112,6 @@ def run(
     else:
         print_runs(runs, {cell.labels["task"]: cell.task for cell in cells}, out)
     if any(run["reason"] and run["status"] != "skipped" for run in runs):
-        raise typer.Exit(1)
-
-
-def certify(
-    flows: Annotated[
-        Path, typer.Argument(help="A file of link flows, a run folder, or a folder of runs.")
-    ],
-    scenario: Annotated[
-        list[str] | None,
-        _option("A name, YAML card or folder; by default a run's own.", metavar="NAME"),
-    ] = None,
-    task: Annotated[
-        str | None, _option("The task to score; by default a run's own, or ue.", metavar="NAME")
-    ] = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Say how converged flows from any software are, or check stored runs again."""
-    from tabench.harness import certify as scoring
-
-    scenarios, one_run = _split(scenario), (flows / "manifest.json").is_file()
-    stored = task is None and (one_run or any(flows.glob("*/manifest.json")))
-    if not stored and len(scenarios) != 1:
-        raise InputError("give the one scenario that these flows are for, with --scenario.")
-    with _stdout_to_stderr():
-        if stored:
-            results = scoring.recertify(flows, scenarios)
-        else:
-            results = [scoring.certify(scenarios[0], flows, task or "ue")]
-    if not results:
-        raise InputError("no run here has stored an output.", file=flows)
-    if stored and not one_run:
-        (print_json if as_json else print_recertified)(results)
-    else:
-        (print_json if as_json else print_certificate)(results[0])
-    if any((r["reason"] and r["status"] == "ok") or r.get("differences") for r in results):
         raise typer.Exit(1)
 
 
@@ -169,7 +139,7 @@ def _cells(suite: str | None, given: dict[str, Any], dry_run: bool) -> list[Cell
 
 
 @contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
+def stdout_to_stderr() -> Iterator[None]:
     """Keep whatever plugins print, even from compiled code, out of the JSON."""
     sys.stdout.flush()
     saved = os.dup(1)
@@ -183,8 +153,8 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _split(given: list[str] | None) -> list[str]:
-    # A path may have a comma in it.
+def split_names(given: list[str] | None) -> list[str]:
+    """Return the names of a repeated option. A path may have a comma in it."""
     return [
         name
         for text in given or []

@@ -1,7 +1,9 @@
 """Scoring an output that was made elsewhere, or stored earlier."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -11,7 +13,7 @@ from tabench import plugins
 from tabench.contracts.component import Component
 from tabench.contracts.diagnosis import Selection
 from tabench.contracts.scenario import BaseScenario
-from tabench.contracts.task import Scorer, Task, TaskContext
+from tabench.contracts.task import Score, Scorer, Task, TaskContext
 from tabench.errors import InputError, ModelError
 from tabench.harness.plan import OneOrMore, ScenarioLike, resolve
 from tabench.harness.records import Record, verdict, work_fields
@@ -22,17 +24,35 @@ from tabench.loading import label_of, load_scenario, load_task, plugin_class, va
 _RELATIVE, _ABSOLUTE, _ABSOLUTE_IN_RANKING = 1e-6, 1e-9, 1e-12
 
 
-def certify(scenario: ScenarioLike, output: object, task: str | Task = "ue") -> Record:
+def certify(
+    scenario: ScenarioLike | None,
+    output: object,
+    task: str | Task | None = None,
+    *,
+    column: str | None = None,
+    where: Mapping[str, str] | None = None,
+) -> Record:
     """Score a file, a run folder, or an output in memory, such as an array of link flows.
 
-    Return the object that `tabench certify --json` prints.
+    A run folder's scenario and task are the defaults; the task is otherwise `ue`. `column` and
+    `where` choose among a file's periods or classes. Return what `tabench certify --json` prints.
     """
-    [loaded], [chosen] = (
-        resolve(scenario, BaseScenario, load_scenario),
-        resolve(task, Task, load_task),
-    )
+    selection, manifest = Selection(column, where or {}), _manifest_of(output)
+    if selection and not isinstance(output, str | PathLike):
+        raise InputError("only a file has columns and rows to choose among.")
+    given = [] if scenario is None else resolve(scenario, BaseScenario, load_scenario)
+    if manifest is not None:
+        with _sound(manifest):
+            given = given or [_Judge(()).scenario(manifest)]
+            if task is None and not selection and given[0].hash == manifest["scenario"]["hash"]:
+                return _Judge(given).rescored(manifest, diagnose=True)
+            task = task or _rebuilt("tasks", manifest["task"])
+    if len(given) != 1:
+        raise InputError("give the one scenario that these flows are for, with --scenario.")
+    [loaded], [chosen] = given, resolve(task or "ue", Task, load_task)
     chosen.require(loaded)
-    scorer, accepted = read_output(output, loaded, chosen, Selection())
+    scorer, accepted = read_output(output, loaded, chosen, selection)
+    score = scorer.score_final(accepted)
     return {
         "scenario": loaded.name,
         "scenario_hash": loaded.hash,
@@ -41,8 +61,9 @@ def certify(scenario: ScenarioLike, output: object, task: str | Task = "ue") -> 
         "macrorep": 0,
         "status": "ok",
         **work_fields(None),
-        **verdict(chosen, scorer.score_final(accepted)),
+        **verdict(chosen, score),
         "folder": None,
+        "diagnosis": _diagnosis(scorer, accepted, score),
     }
 
 
@@ -53,18 +74,41 @@ def recertify(folder: str | PathLike[str], scenarios: OneOrMore[ScenarioLike] = 
     Each summary has the new verdict, and in `differences` the names of what was stored otherwise.
     """
     from tabench.harness.results import load_manifests
-    from tabench.harness.store import CHECKPOINTS, damaged
+    from tabench.harness.store import CHECKPOINTS
 
     judge, runs = _Judge(resolve(scenarios, BaseScenario, load_scenario)), []
     for manifest in load_manifests(folder):
         run = manifest["result"]
         # A crash leaves checkpoints, but no output.
         if run["status"] == "ok" or set(manifest.get("files", ())) - {CHECKPOINTS}:
-            try:
+            with _sound(manifest):
                 runs.append(judge.rescored(manifest))
-            except (KeyError, ModelError) as error:
-                raise damaged(Path(run["folder"]), error) from error
     return runs
+
+
+def _manifest_of(output: object) -> Record | None:
+    """Return the manifest of a run folder, or None for any other output."""
+    if not isinstance(output, str | PathLike) or not (Path(output) / "manifest.json").is_file():
+        return None
+    from tabench.harness.results import load_manifests
+
+    return load_manifests(output)[0]
+
+
+@contextmanager
+def _sound(manifest: Record) -> Iterator[None]:
+    """Report a run folder that is damaged as bad input."""
+    from tabench.harness.store import damaged
+
+    try:
+        yield
+    except (KeyError, ModelError) as error:
+        raise damaged(Path(manifest["result"]["folder"]), error) from error
+
+
+def _diagnosis(scorer: Scorer, output: object, score: Score) -> Record | None:
+    found = scorer.diagnose(output, score)
+    return None if found is None else asdict(found)
 
 
 class _Judge:
@@ -73,17 +117,21 @@ class _Judge:
         self._build = cache(load_scenario)
         self._latest: tuple[object, Scorer] | None = None
 
-    def rescored(self, manifest: Record) -> Record:
+    def rescored(self, manifest: Record, *, diagnose: bool = False) -> Record:
         run: Record = manifest["result"]
         task = _rebuilt("tasks", manifest["task"])
         levels = tuple(_rebuilt("levels", level) for level in manifest["levels"])
         context = TaskContext(levels, manifest["seed"], manifest["macrorep"])
-        scenario = self._scenario(manifest)
+        scenario = self.scenario(manifest)
         if self._latest is None or self._latest[0] != (scenario.hash, task, context):
             task.require(scenario)
             self._latest = (scenario.hash, task, context), task.prepare(scenario, context).scorer
         scorer = self._latest[1]
-        fresh = verdict(task, scorer.score_final(scorer.read(Path(run["folder"]))))
+        output = scorer.read(Path(run["folder"]))
+        score = scorer.score_final(output)
+        fresh = verdict(task, score)
+        if diagnose:
+            fresh["diagnosis"] = _diagnosis(scorer, output, score)
         differences = ["evidence"] * (fresh["evidence"] != run["evidence"]) + [
             name
             for name, value in fresh["metrics"].items()
@@ -93,7 +141,7 @@ class _Judge:
         reason = fresh["reason"] if run["status"] == "ok" else run["reason"]
         return run | fresh | {"reason": reason, "differences": differences}
 
-    def _scenario(self, manifest: Record) -> BaseScenario:
+    def scenario(self, manifest: Record) -> BaseScenario:
         stored = manifest["scenario"]
         if stored["hash"] in self._given:
             return self._given[stored["hash"]]

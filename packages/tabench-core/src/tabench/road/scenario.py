@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tabench.arrays import Floats, read_only
 from tabench.contracts.rng import RngBundle
-from tabench.contracts.scenario import BaseScenario
+from tabench.contracts.scenario import BaseScenario, Survey
 from tabench.errors import InputError
 from tabench.road.cost_table import cost_table
 from tabench.road.demand import Demand
@@ -102,9 +102,15 @@ class Scenario(BaseScenario):
             "units": self.units.model_dump(exclude_defaults=True),
         }
 
+    def survey(self) -> Survey:
+        """Return the connectivity, and the defects that the network and trips show."""
+        from tabench.road.survey import survey
+
+        return survey(self)
+
     def facts(self) -> dict[str, object]:
         """Return sizes, cost settings and units."""
-        network, demand = self.network, self.demand
+        network, demand = self.network.roads, self.demand
         return {
             "zones": network.n_zones,
             "nodes": network.n_nodes,

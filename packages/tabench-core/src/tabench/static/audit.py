@@ -1,5 +1,6 @@
 """Conditions that all feasible link flows meet. Each check returns why flows fail it, or None."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,14 +17,21 @@ LARGEST = 1e3  # On a link. Larger flows could drown an imbalance in the roundin
 
 def rounding_slack(flows: Floats, trips: float) -> Floats:
     """Return how far each flow [link] may be from its true value, judging by the digits of all."""
-    sample = flows[:: max(1, flows.size // 64)]
-    slack = np.zeros(flows.size)
-    for significant, choices in ((False, range(7)), (True, (6, 7))):
+    return np.minimum(half_unit(flows), ROUNDING * trips)
+
+
+def half_unit(
+    values: Floats, decimals: Sequence[int] = range(-1, 7), figures: Sequence[int] = (6, 7)
+) -> Floats:
+    """Return half the last digit of each value, if all have so few decimals or figures; else 0."""
+    sample = values[:: max(1, values.size // 64)]
+    half = np.zeros(values.size)
+    for significant, choices in ((False, decimals), (True, figures)):
         for digits in choices:
-            if all(_is_rounded(x, _last_place(x, digits, significant)) for x in (sample, flows)):
-                slack = np.maximum(slack, 0.5 * _last_place(flows, digits, significant))
+            if all(_is_rounded(x, _last_place(x, digits, significant)) for x in (sample, values)):
+                half = np.maximum(half, 0.5 * _last_place(values, digits, significant))
                 break
-    return np.minimum(slack, ROUNDING * trips)
+    return half
 
 
 def _last_place(flows: Floats, digits: int, significant: bool) -> Floats | float:
@@ -71,22 +79,26 @@ class LinkAudit:
         name = self.scenario.network.link_name(link)
         return f"{name} has the flow {flows[link]:g}, where there are {trips:g} trips in all."
 
-    def balance(self, flows: Floats, slack: Floats) -> str | None:
-        """Check that every node passes on what it does not absorb, and centroids pass nothing."""
+    def faults(self, flows: Floats) -> tuple[tuple[Floats, str], ...]:
+        """Return each way in which a node can be wrong: the vehicles [node], and the words."""
         network = self.scenario.network
         arriving = np.bincount(network.head, flows, network.n_nodes) - self.ending
         leaving = np.bincount(network.tail, flows, network.n_nodes) - self.starting
         passing = np.minimum(arriving, leaving)
-        tolerance = np.full(network.n_nodes, BALANCE * self.scenario.demand.interzonal_total)
-        if slack.any():
-            for ends in (network.tail, network.head):
-                tolerance += np.bincount(ends, slack, network.n_nodes)
-        faults = (
+        return (
             (np.abs(arriving - leaving), "is unbalanced by {:.6g} vehicles"),
             (-passing, "has {:.6g} fewer vehicles than the trips that start or end there"),
             (passing * ~network.through, "is a centroid, but {:.6g} vehicles pass through it"),
         )
-        for amount, fault in faults:
+
+    def balance(self, flows: Floats, slack: Floats) -> str | None:
+        """Check that every node passes on what it does not absorb, and centroids pass nothing."""
+        network = self.scenario.network
+        tolerance = np.full(network.n_nodes, BALANCE * self.scenario.demand.interzonal_total)
+        if slack.any():
+            for ends in (network.tail, network.head):
+                tolerance += np.bincount(ends, slack, network.n_nodes)
+        for amount, fault in self.faults(flows):
             node = int((amount - tolerance).argmax())
             if not amount[node] <= tolerance[node]:
                 return f"node {network.node_ids[node]} {fault.format(amount[node])}."

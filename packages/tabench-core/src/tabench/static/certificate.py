@@ -46,8 +46,8 @@ class Certificate:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.reference: Reference | None = None
-        self._audit = LinkAudit.of(scenario)
-        self._paths = ShortestPaths(scenario)
+        self.audit = LinkAudit.of(scenario)
+        self.paths = ShortestPaths(scenario)
 
     def set_reference(self, flows: Floats, source: str) -> None:
         """Bound all later scores by this solution."""
@@ -70,7 +70,7 @@ class Certificate:
     ) -> tuple[str, str | None]:
         scenario, reference = self.scenario, self.reference
         evidence = "bounded" if reference else "audited"
-        reason = self._audit.sign(solution.flows)
+        reason = self.audit.sign(solution.flows)
         if reference:
             rmse = metrics["flow_rmse"] = math.sqrt(
                 np.square(solution.flows - reference.flows).mean()
@@ -86,7 +86,7 @@ class Certificate:
             name = scenario.network.link_name(link)
             return evidence, reason or f"the cost of {name} overflows at the flow {flows[link]:g}."
         trips = scenario.demand.interzonal_total
-        tstt, sptt = float((costs * flows).sum()), self._paths.least_cost(costs)
+        tstt, sptt = float((costs * flows).sum()), self.paths.least_cost(costs)
         objective = scenario.objective(flows)
         excess = tstt - sptt
         shortfall = reference.objective - objective if reference else 0.0
@@ -99,7 +99,7 @@ class Certificate:
 
         slack = rounding_slack(flows, trips)
         tolerance = BALANCE * sptt + float((slack * costs).sum())
-        reason = reason or self._audit.balance(flows, slack)
+        reason = reason or self.audit.balance(flows, slack)
         if reason is None and (-excess > tolerance or metrics["relative_gap"] == math.inf):
             reason = (
                 f"the flows cost {tstt:.8g} in all, less than the {sptt:.8g} of the cheapest "
@@ -117,7 +117,7 @@ class Certificate:
         return evidence, reason
 
     def _worst_link(self, flows: Floats, costs: Floats) -> str:
-        expected = self.reference.flows if self.reference else self._paths.all_or_nothing(costs)
+        expected = self.reference.flows if self.reference else self.paths.all_or_nothing(costs)
         link = int(((expected - flows) * costs).argmax())
         return f"; most is missing on {self.scenario.network.link_name(link)}"
 

@@ -113,7 +113,7 @@ def _chosen_flows(table: Table, heading: str | None) -> Quantity:
         raise InputError(
             f"several columns could be the flows: {listed(q.ab for q in found)}.",
             remedy="Name the one that holds all of this scenario's trips with --column, "
-            f"as in --column {found[-1].ab}.",
+            f"as in --column {found[0].ab}.",
         )
     return found[0]
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tabench.arrays import Floats
-from tabench.contracts.diagnosis import Selection
+from tabench.contracts.diagnosis import Diagnosis, Selection
 from tabench.contracts.task import Score, Scorer
 from tabench.road.scenario import Scenario
 from tabench.static.certificate import Certificate, Reference
+from tabench.static.diagnosis import diagnose_flows
 from tabench.static.flow_files import (
     read_flow_export,
     read_link_flows,
@@ -84,6 +85,11 @@ class FlowScorer(Scorer):
             return super().read_export(path, selection)  # type: ignore[no-any-return]
         export = read_flow_export(path, self.scenario, selection)
         return ExportedSolution(self.accept(export.flows).flows, export=export)
+
+    def diagnose(self, output: Solution, score: Score) -> Diagnosis:
+        """Grade the gap against its rounding, check a file's times, and list the worst places."""
+        export = output.export if isinstance(output, ExportedSolution) else None
+        return diagnose_flows(self.certificate, self.scenario, output.flows, export, score)
 
     def provenance(self) -> Mapping[str, object]:
         """Say what the reference is."""
