@@ -30,8 +30,9 @@ ROUTE_METRICS = (
 NEGLIGIBLE = 1e-9  # On a link, as a share of the origin's trips.
 # Far from equilibrium the pairs are too many to score. The limits are a floor, and a part that
 # grows with the input; past them there is no residual, since part of its sum would flatter.
-PAIRS, PAIRS_PER_LINK = 50_000, 2
-STEPS, STEPS_PER_ENTRY = 20_000_000, 16
+PAIRS, PAIRS_PER_LINK = 500_000, 2
+PAIRS_TIMES_ORIGINS = 100_000_000  # Lowers the floor, since each origin is tried on each pair.
+STEPS, STEPS_PER_ENTRY = 50_000_000, 12
 _TREES_AT_ONCE = 128
 
 
@@ -73,8 +74,10 @@ class _Sweep:
 
 def _search(scenario: Scenario, costs: Floats, sweep: _Sweep, usage: Usage) -> Pairs | None:
     paths = ShortestPaths(scenario)
-    pairs = empty_pairs(PAIRS + PAIRS_PER_LINK * costs.size)
-    steps = STEPS + STEPS_PER_ENTRY * sweep.given.link.size
+    entries = sweep.given.link.size
+    most = min(PAIRS, PAIRS_TIMES_ORIGINS // sweep.zones.size) + PAIRS_PER_LINK * costs.size
+    pairs = empty_pairs(min(most, entries**2))  # A pair comes from two entries.
+    steps = STEPS + STEPS_PER_ENTRY * entries
     for member, count in sweep:
         if (row := member % _TREES_AT_ONCE) == 0:
             distance = paths.trees(costs, sweep.zones[member : member + _TREES_AT_ONCE]).distance
