@@ -69,7 +69,9 @@ def package(session: nox.Session, name: str) -> None:
         _install(session, closure([name, *member.test_requires]), *_test_tools(member))
     # A test may skip here if its reason names a sibling, since `tests` runs it.
     skips = _skips(rf"{OUTSIDE_ENGINES}|(?-i:tabench[-_][a-z])")
-    session.run("pytest", "-q", f"{member.path}/tests", *skips, *session.posargs)
+    passing = [0, 5] if "--omit-slow" in session.posargs else [0]  # 5: no test was left to run.
+    options = [*skips, *session.posargs]
+    session.run("pytest", "-q", f"{member.path}/tests", *options, success_codes=passing)
 
 
 @nox.session
