@@ -70,7 +70,8 @@ class Aequilibrae(SubprocessAdapter):
             "iterations": max(math.floor(min(filter(None, limits), default=2**31)), 1),
             "gap": budget.target_gap or 0.0,
             "threads": thread_count(),
-            "finish_by": time.time() + 0.95 * workspace.seconds_left() - 0.5,
+            # The rest is for its results and its exit, on a machine that may be busy.
+            "finish_by": time.time() + 0.9 * workspace.seconds_left() - 0.5,
         }
         (folder / "settings.json").write_text(json.dumps(settings))
         env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "MPLCONFIGDIR"), str(folder))
