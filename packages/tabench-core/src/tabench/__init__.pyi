@@ -49,7 +49,9 @@ from .contracts.training import TrainingCard as TrainingCard
 from .delimited import Table as Table
 from .delimited import column_name as column_name
 from .delimited import located as located
+from .delimited import possible_headers as possible_headers
 from .delimited import read_bytes as read_bytes
+from .delimited import read_rows as read_rows
 from .delimited import read_table as read_table
 from .delimited import shown as shown
 from .errors import ExcludedError as ExcludedError
@@ -59,6 +61,7 @@ from .errors import RowError as RowError
 from .errors import UnavailableError as UnavailableError
 from .fetch import RemoteFile as RemoteFile
 from .fetch import fetch_files as fetch_files
+from .fetch import http_get as http_get
 from .fetch import offline as offline
 from .fingerprints import Fingerprint as Fingerprint
 from .fingerprints import fingerprint as fingerprint

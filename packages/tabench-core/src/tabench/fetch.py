@@ -6,15 +6,19 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from tabench.cache import atomic_path, cache_dir
 from tabench.errors import InputError, UnavailableError
+
+if TYPE_CHECKING:
+    from requests import Response
 
 TIMEOUT = 20.0  # Seconds to connect, and seconds of silence during a transfer.
 PAUSES = (0.5, 2.0)  # Seconds before each further attempt.
@@ -70,6 +74,7 @@ class RemoteFile:
         """Write the file from its origin, or raise `OSError`.
 
         Override this for a file that is not a whole URL, such as one member of an archive.
+        After `FileNotFoundError` there is no further attempt.
         """
         _download(self.url, target, self.path.name)
 
@@ -116,7 +121,8 @@ def _fetch(file: RemoteFile) -> None:
                     _transfer(file, draft)
                 return
             except OSError as error:
-                if pause is None or isinstance(error, _Unavailable) or not _is_remote():
+                lasting = isinstance(error, _Unavailable | FileNotFoundError)
+                if pause is None or lasting or not _is_remote():
                     raise
                 time.sleep(pause)
 
@@ -147,19 +153,26 @@ def _is_remote() -> bool:
 
 
 def _download(url: str, target: Path, label: str) -> None:
+    with http_get(url) as response:
+        length = response.headers.get("Content-Length", "")
+        size = int(length) if length.isdecimal() else None
+        _save(response.iter_content(1 << 16), target, label, size)
+
+
+@contextmanager
+def http_get(url: str, headers: Mapping[str, str] | None = None) -> Iterator["Response"]:
+    """Stream a response, for `RemoteFile.download`. Failures become the `OSError` it must raise."""
     import requests
 
     # The library's own messages repeat the URL, which may hold a mirror's password.
     try:
-        with requests.get(url, stream=True, timeout=TIMEOUT) as response:
+        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
             status = response.status_code
-            if status != 200:
+            if status not in (200, 206):
                 passing = status >= 500 or status in (408, 429)
                 failure = OSError if passing else _Unavailable
                 raise failure(f"the server answered {status} {response.reason}")
-            length = response.headers.get("Content-Length", "")
-            size = int(length) if length.isdecimal() else None
-            _save(response.iter_content(1 << 16), target, label, size)
+            yield response
     except requests.Timeout:
         raise OSError(f"the server was silent for {TIMEOUT:g} s") from None
     except requests.exceptions.SSLError:

@@ -1,0 +1,1 @@
+"""The US cities of Xu et al. (2024)."""
