@@ -31,11 +31,13 @@ def _entry(member: Member) -> dict[str, Any]:
 
 
 def _commands(member: Member) -> Iterator[str]:
-    """Yield the names in `app.command("name")` and `app.add_typer(..., name="name")`."""
+    """Yield the names that `app.command` and `app.add_typer` are given in its hook."""
     nodes = (node for file in member.modules() for node in ast.walk(ast.parse(file.read_bytes())))
     hooks = [n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == "tabench_commands"]
     for call in (node for hook in hooks for node in ast.walk(hook) if isinstance(node, ast.Call)):
-        if ast.unparse(call.func) in ("app.command", "app.add_typer"):
+        if ast.unparse(call.func) == "app.command()":  # Named after its function.
+            yield ast.unparse(call.args[0]).rpartition(".")[2].replace("_", "-")
+        elif ast.unparse(call.func) in ("app.command", "app.add_typer"):
             given = [*call.args[:1], *(word.value for word in call.keywords if word.arg == "name")]
             yield from (str(each.value) for each in given if isinstance(each, ast.Constant))
 
