@@ -38,6 +38,7 @@ class Assignment:
         self.threshold = 0.0  # The least reduced cost that is worth a search.
         self._of_excess = _OF_EXCESS
         self._stalls = 0
+        self.patience = 1.0  # It grows while the gap stalls.
 
     def start(self) -> None:
         """Load the origins group by group, repricing in between, or take over the warm start."""
@@ -73,6 +74,7 @@ class Assignment:
         stalled = self.gap > 0.8 * self._best_gap
         self._stalls = self._stalls + 1 if stalled else 0
         self._of_excess = min(max(self._of_excess * (0.5 if stalled else 1.5), 1e-3), _OF_EXCESS)
+        self.patience = min(max(self.patience * (2 if self._stalls > 1 else 0.7), 1.0), 32.0)
         self._best_gap = min(self.gap, self._best_gap)
         worth = min(self._of_excess * abs(tstt - sptt), _OF_TRIP * sptt)
         # Near the end it falls faster than the gap, to settle links whose costs hardly rise.

@@ -61,7 +61,9 @@ class ITapas(WhiteBoxMixin, TrafficAssignmentModel):
                 flows.search(flows.threshold, keep_all=False)
                 for _ in range(self.newton_steps):
                     balance(flows.state, flows.origins, flows.pairs, _FINER * flows.threshold)
-                    trust = newton_step(flows.state, flows.origins, flows.pairs, trust)
+                    trust = newton_step(
+                        flows.state, flows.origins, flows.pairs, trust, flows.patience
+                    )
             flows.measure()
             flows.record()
             if flows.is_exact():

@@ -8,13 +8,13 @@ from tabench_tapas.pairs import Pairs, span
 from tabench_tapas.plan import plan_shifts, spread
 
 
-def newton_step(state: LinkState, o: Origins, pairs: Pairs, trust: float) -> float:
+def newton_step(state: LinkState, o: Origins, pairs: Pairs, trust: float, patience: float) -> float:
     """Take a step, and return the trust for the next.
 
     Two pairs may count on the same flow, and the second then finds too little. Where that spoils
     the step, as on grids, later plans count on a smaller share.
     """
-    amounts = plan_shifts(state, o, pairs, trust)
+    amounts = plan_shifts(state, o, pairs, trust, patience)
     achieved = _carry_out(state, o, pairs, amounts, np.zeros_like(state.flow))
     if achieved < 0.7:
         return max(trust / 2, 0.02)

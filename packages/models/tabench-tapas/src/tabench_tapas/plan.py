@@ -25,6 +25,7 @@ _TINY = 1e-300
 class Plan(NamedTuple):
     """Amounts move from a pair's first segment to its second; negative ones the other way."""
 
+    patience: float  # 1, or more after a stall: planning then goes on longer and leaves out less.
     trust: float  # The share of the flow on a segment that its pair may count on.
     amount: Floats  # [pair] The plan so far.
     passed: Floats  # [pair] The part of it from the latest pass.
@@ -39,10 +40,13 @@ class Plan(NamedTuple):
     link_heading: Floats  # [link] What `heading` does.
 
 
-def plan_shifts(state: LinkState, o: Origins, pairs: Pairs, trust: float) -> Floats:
+def plan_shifts(
+    state: LinkState, o: Origins, pairs: Pairs, trust: float, patience: float
+) -> Floats:
     """Return the amounts [pair] that bring the pairs near to equilibrium together."""
     count, links = int(pairs.size[0]), state.flow.size
     plan = Plan(
+        patience,
         trust,
         amount=np.zeros(count),
         passed=np.zeros(count),
@@ -124,7 +128,8 @@ def _best_mix(slope: Floats, p: Plan, links: Ints) -> tuple[float, float]:
     a = -(cp + ph * b) / pp
     if not abs(a) + abs(b) < np.inf:
         return 0.0, 0.0
-    scale = _REACH / max(abs(a), abs(b), _REACH)
+    reach = _REACH * p.patience
+    scale = reach / max(abs(a), abs(b), reach)
     return a * scale, b * scale
 
 
@@ -169,13 +174,13 @@ def _plan(slope: Floats, o: Origins, pairs: Pairs, p: Plan) -> None:
         links += wanted
 
     size, best, least = count, 0.0, 0.0
-    for turn in range(_PASSES):
+    for turn in range(int(_PASSES * p.patience)):
         if turn % _WAKE_EVERY == 0:
             size = count
             for pair in range(count):
                 p.active[pair] = pair
         size, gain = _pass(slope, o, pairs, p, size, least)
         _carry_on(slope, o, pairs, p, size, p.touched[:links])
-        best, least = max(best, gain), _AT_REST * gain / max(size, 1)
-        if gain <= _DONE * best:
+        best, least = max(best, gain), _AT_REST / p.patience**2 * gain / max(size, 1)
+        if gain <= _DONE / p.patience**4 * best:
             break
