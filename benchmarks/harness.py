@@ -12,15 +12,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import psutil
 from tabench import (
     Budget,
     CallableAdapter,
     Capabilities,
+    load_manifests,
+    load_model,
     load_results,
-    load_scenario,
     run_experiment,
 )
 
@@ -58,17 +62,18 @@ def overhead(folder: Path, runs: int = 2000) -> None:
 
 
 def scoring(folder: Path, names: str = "siouxfalls,chicagosketch") -> None:
-    """Compare the time of one more run of bfw, all told, with the time on its own clock."""
+    """Compare the time from one stored run of bfw to the next with the time on its own clock."""
+
+    class Repeated(type(load_model("bfw"))):  # type: ignore[misc]
+        capabilities = RANDOM  # So that it is run several times.
+
     for name in names.split(","):
-        scenario, budget = load_scenario(name), Budget(iterations=1000)
-        run_experiment(scenario, "bfw", Budget(iterations=2))
-        # The difference between two experiments leaves out what is done once for a scenario.
-        totals = []
-        for models in (["cfw"], ["cfw", "bfw"]):
-            started = time.perf_counter()
-            runs = run_experiment(scenario, models, budget).runs
-            totals.append(time.perf_counter() - started - sum(r["wall_seconds"] for r in runs))
-        added, own = totals[1] - totals[0], runs[1]["wall_seconds"]
+        run_experiment(name, Repeated(), Budget(iterations=1000), macroreps=4, out=folder / name)
+        manifests = load_manifests(folder / name)
+        ends = [datetime.fromisoformat(manifest["finished"]).timestamp() for manifest in manifests]
+        clocks = [manifest["result"]["wall_seconds"] for manifest in manifests[1:]]
+        added = median(b - a - own for (a, b), own in zip(pairwise(ends), clocks, strict=True))
+        own = median(clocks)
         print(f"{name}: the harness adds {added:.3f} s to {own:.3f} s, or {added / own:.1%}")
 
 

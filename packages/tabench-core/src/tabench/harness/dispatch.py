@@ -4,7 +4,7 @@ import errno
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -119,6 +119,11 @@ class _Dispatch:
     def _settle(self, cell: Cell, result: Callable[[], Report]) -> None:
         try:
             report = result()
+        except CancelledError:
+            raise InputError(
+                "the cluster cancelled a run; its scheduler may have stopped.",
+                remedy="Run the same command again. Runs that are already stored are kept.",
+            ) from None
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _FULL:
                 raise unwritable(error, None) from error

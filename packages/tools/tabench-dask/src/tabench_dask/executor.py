@@ -5,8 +5,9 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,8 @@ class DaskExecutor(Executor):
     def slots(self) -> int:
         """Return twice the runs that the cluster can hold now, since workers come and go."""
         if time.monotonic() - self._counted >= _REFRESH_SECONDS:
-            try:
+            with _connected():
                 sizes = self._client.nthreads().values()
-            except (OSError, RuntimeError) as error:
-                raise InputError(
-                    f"the connection to the scheduler is lost: {error}",
-                    remedy="Run the same command again; it keeps the runs that were stored.",
-                ) from error
             self._slots = 2 * max(1, sum(max(1, size // self._threads) for size in sizes))
             self._counted = time.monotonic()
         return self._slots
@@ -53,8 +49,9 @@ class DaskExecutor(Executor):
         """Submit a job. Its parcels are tasks of their own, so each goes to a worker once."""
         name = uuid.uuid4().hex
         self._listeners[name] = on_progress
-        parcels = {field: self._sent(parcel) for field, parcel in job.parcels.items()}
-        future = self._tasks.submit(_run, replace(job, parcels={}), parcels, self._topic, name)
+        with _connected():
+            parcels = {field: self._sent(parcel) for field, parcel in job.parcels.items()}
+            future = self._tasks.submit(_run, replace(job, parcels={}), parcels, self._topic, name)
         future.add_done_callback(lambda _: self._listeners.pop(name))
         return future
 
@@ -78,6 +75,17 @@ class DaskExecutor(Executor):
         name, share = event[1]
         if listener := self._listeners.get(name):
             listener(share)
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Dask has no one type for a client that has lost its scheduler.
+        raise InputError(
+            f"the scheduler cannot be reached any more: {error}",
+            remedy="Run the same command again. Runs that are already stored are kept.",
+        ) from error
 
 
 def _connect(scheduler: str) -> Any:

@@ -5,6 +5,7 @@ which also comes when the harness is killed, ends everything.
 """
 
 import ctypes
+import gc
 import os
 import select
 import signal
@@ -27,6 +28,7 @@ def main(harness: int, channel: int, pulse: int) -> None:
     if worker == 0:
         os.setpgid(0, 0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        gc.disable()  # Imports make no garbage. `serve` turns it on again.
         from tabench.harness.workers.serve import serve
 
         serve(channel, pulse, started)

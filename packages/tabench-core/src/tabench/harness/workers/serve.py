@@ -1,6 +1,7 @@
 """The loop of a worker process."""
 
 import faulthandler
+import gc
 import importlib
 import logging
 import os
@@ -26,7 +27,7 @@ from tabench.harness.bench import Bench
 from tabench.harness.cell import Cell
 from tabench.harness.jobs import Job, Parcel, Report
 from tabench.harness.run import Outcome, Overdue, fail, run_cell
-from tabench.harness.sources import Sources, changed_since
+from tabench.harness.sources import Sources, changed_since, plugin_packages
 from tabench.harness.workers.guard import Guard
 from tabench.harness.workers.keeper import INTERRUPT
 from tabench.harness.workers.pulse import AXES, PHASE, STOPPED, Phase, open_pulse
@@ -43,8 +44,7 @@ def serve(channel_file: int, pulse_file: int, started: float) -> None:
     channel = Connection(channel_file)
     server = _Server(channel, open_pulse(pulse_file))
     with suppress(EOFError, ConnectionError, Overdue):
-        if not channel.poll():
-            _load_compiler()
+        _warm_up()
         while channel.poll(_IDLE_SECONDS):
             job, preload = channel.recv()
             if server.experiment not in (None, job.experiment) and changed_since(started):
@@ -52,11 +52,14 @@ def serve(channel_file: int, pulse_file: int, started: float) -> None:
             server.take(job, preload)
 
 
-def _load_compiler() -> None:
+def _warm_up() -> None:
     """Spend the wait for the first job on what nearly every job needs."""
     from numba.core.registry import cpu_target
 
     cpu_target.target_context.refresh()
+    plugin_packages()
+    gc.freeze()  # No run then pays for looking through all that is imported.
+    gc.enable()
 
 
 class _Server(logging.Handler):
