@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from tabench.errors import InputError, RowError
 MAX_FILE_BYTES = 2 << 30
 MAX_TITLE_LINES = 200
 
+_LONGEST_HEADER = 1 << 22  # Characters. A square matrix names every zone in it.
 _SEPARATORS = ",;\t|"
 _SPACES = " '’\u00a0\u202f"  # These only ever group thousands.
 
@@ -134,7 +136,10 @@ def located(path: Path, line_of: Callable[[int], int] | None = None) -> Iterator
     except InputError as error:
         if error.file is not None:
             raise
-        line = line_of(error.row) if line_of and isinstance(error, RowError) else error.line
+        if not isinstance(error, RowError):
+            error.file = path
+            raise
+        line = line_of(error.row) if line_of else error.line
         raise InputError(error.cause, remedy=error.remedy, file=path, line=line) from None
 
 
@@ -187,21 +192,31 @@ def read_table(
     if not text or text.isspace():
         raise InputError("the file is empty.", file=path)
     stream = io.StringIO(text, newline="")
+    for number, separator, cells in possible_headers(stream):
+        names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
+        if is_header(set(names)):
+            return read_rows(path, stream, separator, names, number)
+    return None
+
+
+def possible_headers(stream: io.StringIO) -> Iterator[tuple[int, str, list[str]]]:
+    """Yield each of the first lines under each separator: its number, the separator, its cells."""
     # Spaces come last, because the words of a title such as "Link flows" can pass for a header.
     for separators in (_SEPARATORS, " "):
         stream.seek(0)
         for number, line in enumerate(islice(stream, MAX_TITLE_LINES), 1):
-            for separator in separators if len(line) < csv.field_size_limit() else ():
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
-                if is_header(set(names)):
-                    return _rows(path, stream, separator, names, number)
-    return None
+            for separator in separators if len(line) < _LONGEST_HEADER else ():
+                with suppress(csv.Error):  # Under the wrong separator, a cell can be too long.
+                    rows = csv.reader([line], delimiter=separator, skipinitialspace=True)
+                    yield number, separator, next(rows, [])
 
 
-def _rows(path: Path, stream: io.StringIO, separator: str, names: list[str], header: int) -> Table:
-    for name in names:
-        if name and names.count(name) > 1:
+def read_rows(
+    path: Path, stream: Iterable[str], separator: str, names: list[str], header: int
+) -> Table:
+    """Read the lines that follow line `header` of a file. Columns with no name are left out."""
+    for name, count in Counter(names).items():
+        if name and count > 1:
             raise InputError(
                 f"two columns give {name}.", remedy="Keep one of them.", file=path, line=header
             )

@@ -19,7 +19,7 @@ def open_links(network: Network, share: float, draws: Draws) -> Bools:
     tail, head, count = network.tail, network.head, network.n_nodes
     inner = network.through[tail] & network.through[head] & (tail != head)
     street = np.minimum(tail, head) * count + np.maximum(tail, head)  # [link]
-    streets = np.unique(street[inner])
+    streets = np.unique(street[: network.n_roads][inner[: network.n_roads]])
     sources, targets = np.divmod(np.unique((tail * count + head)[inner]), count)
     flat, start = targets.tolist(), np.searchsorted(sources, np.arange(count + 1)).tolist()
     onward = [flat[first:last] for first, last in pairwise(start)]  # [node] -> nodes

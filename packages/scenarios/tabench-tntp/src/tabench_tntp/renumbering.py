@@ -35,6 +35,7 @@ def renumbered(scenario: Scenario) -> Renumbering:
         network,
         node_ids=np.arange(1, network.n_nodes + 1),
         through=through,
+        junctions=None,  # Turns become ordinary links.
         zone_ids=np.arange(1, network.n_zones + 1),
         zone_nodes=np.arange(network.n_zones),
         link_ids=np.arange(1, network.n_links + 1),

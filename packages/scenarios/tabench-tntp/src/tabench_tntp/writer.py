@@ -72,6 +72,9 @@ def _require_plain(scenario: Scenario) -> None:
     network = scenario.network
     if type(scenario) is not Scenario:
         raise InputError(f"TNTP cannot hold a {type(scenario).__name__}.")
+    if network.junctions is not None:
+        cause = "TNTP cannot hold turn rules, or zones with several nodes, except as more links."
+        raise InputError(cause, remedy=_RENUMBER)
     if network.preload.any():
         link = network.link_name(int(network.preload.argmax()))
         raise InputError(f"TNTP cannot hold preloads, and {link} has one.")

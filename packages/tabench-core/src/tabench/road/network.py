@@ -144,8 +144,16 @@ class Network(Frozen):
         """The number of zones."""
         return self.zone_ids.size
 
-    def with_links(self, keep: Bools) -> Self:
-        """Return the network with only the links where `keep` [link] is true."""
+    def with_links(self, keep: Bools) -> "Network":
+        """Return the network with only the links where `keep` [link] is true.
+
+        Turns go with their links; `keep` says nothing about them.
+        """
+        if self.junctions is not None:
+            from tabench.road.junctions import with_roads
+
+            keep = keep[: self.n_roads]
+            return with_roads(self, self.roads.with_links(keep), np.flatnonzero(keep))
         columns = ("link_ids", "tail", "head", *LINK_VALUES)
         return replace(
             self,

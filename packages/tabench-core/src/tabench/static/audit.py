@@ -101,5 +101,5 @@ class LinkAudit:
         for amount, fault in self.faults(flows):
             node = int((amount - tolerance).argmax())
             if not amount[node] <= tolerance[node]:
-                return f"node {network.node_ids[node]} {fault.format(amount[node])}."
+                return f"node {network.node_id(node)} {fault.format(amount[node])}."
         return None

@@ -11,7 +11,8 @@ from tabench.paths.shortest_paths import ShortestPaths
 from tabench.road.scenario import Scenario
 from tabench.static.audit import BALANCE, LinkAudit, rounding_slack
 from tabench.static.outputs import Solution
-from tabench.static.witness import audit_origins, is_searchable, search_witness
+from tabench.static.turn_fit import TurnFit
+from tabench.static.witness import audit_origins, is_searchable, least_routed_cost, search_witness
 
 METRICS = (
     Metric("feasible", "1 if the flows passed the audit, else 0."),
@@ -48,6 +49,13 @@ class Certificate:
         self.reference: Reference | None = None
         self.audit = LinkAudit.of(scenario)
         self.paths = ShortestPaths(scenario)
+        self._turns = TurnFit(self.audit) if scenario.network.junctions else None
+
+    def with_turns(self, solution: Solution) -> Solution:
+        """Give flows on the user's links alone the cheapest turn flows that fit them."""
+        if self._turns is None or not solution.fitted:
+            return solution
+        return Solution(self._turns.fitted(solution.flows), fitted=True)
 
     def set_reference(self, flows: Floats, source: str) -> None:
         """Bound all later scores by this solution."""
@@ -71,11 +79,12 @@ class Certificate:
         scenario, reference = self.scenario, self.reference
         evidence = "bounded" if reference else "audited"
         reason = self.audit.sign(solution.flows)
+        own, turns = scenario.network.n_roads, self._turns if solution.fitted else None
         if reference:
             rmse = metrics["flow_rmse"] = math.sqrt(
-                np.square(solution.flows - reference.flows).mean()
+                np.square(solution.flows - reference.flows)[:own].mean()
             )
-            metrics["flow_nrmse"] = rmse / float(reference.flows.mean())
+            metrics["flow_nrmse"] = rmse / float(reference.flows[:own].mean())
         if not np.isfinite(solution.flows).all():
             return evidence, reason
 
@@ -88,6 +97,15 @@ class Certificate:
         trips = scenario.demand.interzonal_total
         tstt, sptt = float((costs * flows).sum()), self.paths.least_cost(costs)
         objective = scenario.objective(flows)
+        slack = rounding_slack(flows[:own] if turns else flows, trips)
+        slack = np.pad(slack, (0, flows.size - slack.size), "maximum")
+        tolerance = BALANCE * sptt + float((slack * costs).sum())
+        if turns:
+            reason = reason or turns.fault(flows, slack)
+            slack[own:] = trips  # Other turn flows may fit too, so these prove and limit nothing.
+            least = max(sptt - tstt, reference.objective - objective if reference else 0.0)
+            more = self._unseen_turn_cost(turns, flows, slack, least, search and not reason)
+            tstt, objective = tstt + more, objective + more
         excess = tstt - sptt
         shortfall = reference.objective - objective if reference else 0.0
         # Rounding can make this slightly negative, which must not rank ahead of zero.
@@ -97,8 +115,6 @@ class Certificate:
         if reference:
             metrics["dual_gap"] = _ratio(abs(shortfall + excess), reference.tstt)
 
-        slack = rounding_slack(flows, trips)
-        tolerance = BALANCE * sptt + float((slack * costs).sum())
         reason = reason or self.audit.balance(flows, slack)
         if reason is None and (-excess > tolerance or metrics["relative_gap"] == math.inf):
             reason = (
@@ -116,9 +132,30 @@ class Certificate:
             return "witnessed", search_witness(scenario, flows, slack)
         return evidence, reason
 
+    def _unseen_turn_cost(
+        self, turns: TurnFit, flows: Floats, slack: Floats, least: float, search: bool
+    ) -> float:
+        """Return how much more than the cheapest fit the true turns must cost, if they can.
+
+        No routing costs less than its cheapest routes or beats the optimum, which gives `least`.
+        """
+        scenario = self.scenario
+        penalties = scenario.link_cost(np.zeros(flows.size))
+        penalties[: scenario.network.n_roads] = 0.0
+        if not penalties.any():
+            return 0.0
+        paid = float((penalties * flows).sum())
+        if search and is_searchable(scenario) and np.count_nonzero(scenario.demand.productions) > 1:
+            least = max(least, least_routed_cost(scenario, flows, slack, penalties) - paid)
+        if least <= 0:
+            return 0.0
+        return min(
+            least, max(0.0, float((penalties * turns.fitted(flows, dearest=True)).sum()) - paid)
+        )
+
     def _worst_link(self, flows: Floats, costs: Floats) -> str:
         expected = self.reference.flows if self.reference else self.paths.all_or_nothing(costs)
-        link = int(((expected - flows) * costs).argmax())
+        link = int(((expected - flows) * costs)[: self.scenario.network.n_roads].argmax())
         return f"; most is missing on {self.scenario.network.link_name(link)}"
 
 

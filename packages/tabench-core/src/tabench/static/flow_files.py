@@ -28,16 +28,23 @@ def write_link_flows(
 
 
 def write_link_table(path: str | PathLike[str], network: Network, **named: ArrayLike) -> None:
-    """Write columns of numbers [link] as CSV, after each link's id and nodes."""
+    """Write columns of numbers [link] as CSV, after each link's id and nodes; not the turns."""
+    values = [np.asarray(column, np.float64) for column in named.values()]
+    if any(column.shape not in ((network.n_links,), (network.n_roads,)) for column in values):
+        raise ValueError(f"each column must have shape ({network.n_links},)")
+    network, values = network.roads, [column[: network.n_roads] for column in values]
+    nodes, header = network.node_ids, ["link_id", "from_node", "to_node", *named]
+    columns = [network.link_ids, nodes[network.tail], nodes[network.head], *values]
+    write_columns(path, dict(zip(header, columns, strict=True)))
+
+
+def write_columns(path: str | PathLike[str], columns: dict[str, Ids]) -> None:
+    """Write columns of ids or numbers as CSV."""
     import pyarrow as pa
     from pyarrow import csv
 
-    values = [np.asarray(column, np.float64) for column in named.values()]
-    if any(column.shape != (network.n_links,) for column in values):
-        raise ValueError(f"each column must have shape ({network.n_links},)")
-    nodes, header = network.node_ids, ["link_id", "from_node", "to_node", *named]
-    columns = [network.link_ids, nodes[network.tail], nodes[network.head], *values]
-    table = pa.Table.from_arrays([_arrow(column) for column in columns], names=header)
+    header = [*columns]
+    table = pa.Table.from_arrays([*map(_arrow, columns.values())], names=header)
     with Path(path).open("wb") as stream:
         stream.write(",".join(header).encode() + b"\n")
         csv.write_csv(table, stream, csv.WriteOptions(include_header=False, batch_size=8192))

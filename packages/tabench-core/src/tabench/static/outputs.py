@@ -41,19 +41,36 @@ class Solution:
 
     flows: Floats
     origins: OriginFlows | None = None
+    fitted: bool = False  # Only the user's links were given; the scorer fits turn flows to them.
+
+    def with_witness(self, network: Network, origins: OriginFlows) -> "Solution":
+        """Return the flows with their proof, which also gives any turn flows that they lack."""
+        if not self.fitted:
+            return Solution(self.flows, origins)
+        turns = origins.link_flows(network.n_links)[network.n_roads :]
+        return Solution(np.append(self.flows[: network.n_roads], turns), origins)
 
 
 def accept_flows(network: Network, output: object) -> Solution:
     """Copy a model's output, or raise `ModelError` if it has the wrong type or shape."""
     if isinstance(output, Solution):
         witness = None if output.origins is None else accept_witness(network, output.origins)
-        return Solution(accept_flows(network, output.flows).flows, witness)
+        copy = accept_flows(network, output.flows)
+        copy = Solution(
+            copy.flows, fitted=(copy.fitted or output.fitted) and bool(network.junctions)
+        )
+        return copy if witness is None else copy.with_witness(network, witness)
     if isinstance(output, OriginFlows | PathFlows):
         origins = accept_witness(network, output)
         return Solution(origins.link_flows(network.n_links), origins)
     flows = _numbers(output.flows if isinstance(output, LinkFlows) else output, "flows")
+    if network.junctions is not None and flows.shape == (network.n_roads,):
+        return Solution(np.pad(flows, (0, network.n_links - flows.size)), fitted=True)
     if flows.shape != (network.n_links,):
-        raise ModelError(f"its flows have shape {flows.shape}, expected ({network.n_links},).")
+        turns = f", or ({network.n_links},) with the turns" if network.junctions else ""
+        raise ModelError(
+            f"its flows have shape {flows.shape}, expected ({network.n_roads},){turns}."
+        )
     return Solution(flows)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from tabench.arrays import Floats
 from tabench.contracts.diagnosis import Diagnosis, Selection
 from tabench.contracts.task import Score, Scorer
@@ -20,9 +22,11 @@ from tabench.static.flow_tables import FlowExport
 from tabench.static.origin_files import read_origin_flows, write_origin_flows
 from tabench.static.outputs import Solution, accept_flows, accept_witness
 from tabench.static.proportionality import route_metrics
+from tabench.static.turn_files import read_turn_flows, write_turn_flows
 
 LINK_FLOWS = "link_flows.csv"
 ORIGIN_FLOWS = "origin_flows.parquet"
+TURN_FLOWS = "turn_flows.csv"
 TOLLS = "tolls.csv"
 
 
@@ -36,6 +40,8 @@ class ExportedSolution(Solution):
 def read_solution(path: Path, scenario: Scenario) -> Solution:
     """Read a flow file, or a run folder with its witness. `accept_flows` checks the result."""
     flows = read_link_flows(path / LINK_FLOWS if path.is_dir() else path, scenario)
+    if scenario.network.junctions and path.is_dir() and (path / TURN_FLOWS).exists():
+        flows = np.append(flows, read_turn_flows(path / TURN_FLOWS, scenario.network))
     has_witness = path.is_dir() and (path / ORIGIN_FLOWS).exists()
     return Solution(flows, read_origin_flows(path / ORIGIN_FLOWS) if has_witness else None)
 
@@ -50,11 +56,12 @@ class FlowScorer(Scorer):
 
     def accept(self, output: object) -> Solution:
         """Take link, per-origin or path flows."""
-        return accept_flows(self.scenario.network, output)
+        return self.certificate.with_turns(accept_flows(self.scenario.network, output))
 
     def attach(self, output: Solution, witness: object) -> Solution:
         """Take per-origin or path flows as the proof of link flows."""
-        return Solution(output.flows, accept_witness(self.scenario.network, witness))
+        network = self.scenario.network
+        return output.with_witness(network, accept_witness(network, witness))
 
     def score(self, output: Solution) -> Score:
         """Certify the flows."""
@@ -72,6 +79,8 @@ class FlowScorer(Scorer):
         """Write the link flows, and the per-origin flows if there are any."""
         costs = self.scenario.link_cost(output.flows)
         write_link_flows(folder / LINK_FLOWS, self.scenario.network, output.flows, costs)
+        if self.scenario.network.junctions and not output.fitted:
+            write_turn_flows(folder / TURN_FLOWS, self.scenario.network, output.flows, costs)
         if output.origins is not None:
             write_origin_flows(folder / ORIGIN_FLOWS, output.origins)
 
@@ -84,7 +93,8 @@ class FlowScorer(Scorer):
         if path.is_dir():
             return super().read_export(path, selection)  # type: ignore[no-any-return]
         export = read_flow_export(path, self.scenario, selection)
-        return ExportedSolution(self.accept(export.flows).flows, export=export)
+        accepted = self.accept(export.flows)
+        return ExportedSolution(accepted.flows, fitted=accepted.fitted, export=export)
 
     def diagnose(self, output: Solution, score: Score) -> Diagnosis:
         """Grade the gap against its rounding, check a file's times, and list the worst places."""

@@ -1,5 +1,7 @@
 """Proofs that link flows serve the demand. Each returns why they do not, or None."""
 
+from typing import Any
+
 import numpy as np
 
 from tabench.arrays import Bools, Floats, Ints
@@ -42,7 +44,7 @@ def audit_origins(
     if error[origin] > BALANCE * demand.productions[origin] + 1e-6 * tolerance:
         return (
             f"the flows from zone {network.zone_ids[origin]} are off by {error[origin]:.6g} "
-            f"vehicles at node {network.node_ids[worst[origin]]}."
+            f"vehicles at node {network.node_id(worst[origin])}."
         )
     link = int((np.abs(summed - flows) - slack).argmax())
     if not abs(summed[link] - flows[link]) <= tolerance + slack[link]:
@@ -97,13 +99,33 @@ def is_searchable(scenario: Scenario) -> bool:
 
 def search_witness(scenario: Scenario, flows: Floats, slack: Floats) -> str | None:
     """Route the demand within balanced link flows, by a multi-commodity linear programme."""
-    network, demand = scenario.network, scenario.demand
-    origins = np.flatnonzero(demand.productions)
-    if origins.size == 1:
+    if np.count_nonzero(scenario.demand.productions) == 1:
         return None  # The flows of a single origin are their own witness.
+    result = _route_within(scenario, flows + slack)
+    if not result.success:
+        raise RuntimeError(f"the witness programme failed: {result.message}")
+    if result.fun <= BALANCE / 2:
+        return None
+    link, total = int(result.ineqlin.marginals.argmin()), scenario.demand.interzonal_total
+    return (
+        "no routing of the trips fits within these flows: "
+        f"{scenario.network.link_name(link)} is {result.fun * total:.6g} vehicles short."
+    )
+
+
+def least_routed_cost(scenario: Scenario, flows: Floats, slack: Floats, costs: Floats) -> float:
+    """Return the least cost of any routing within the flows, or 0 if there is none."""
+    result = _route_within(scenario, flows + slack, costs)
+    return float(result.fun) * scenario.demand.interzonal_total if result.success else 0.0
+
+
+def _route_within(scenario: Scenario, limits: Floats, costs: Floats | None = None) -> Any:
+    """Minimise the cost of routes within `limits` [link], or else the most that they overfill."""
     from scipy import sparse
     from scipy.optimize import linprog
 
+    network, demand = scenario.network, scenario.demand
+    origins = np.flatnonzero(demand.productions)
     m, total = network.n_links, demand.interzonal_total
     ends = (np.append(network.head, network.tail), np.tile(np.arange(m), 2))
     incidence = sparse.coo_array((np.repeat([1.0, -1.0], m), ends), (network.n_nodes, m))
@@ -118,21 +140,12 @@ def search_witness(scenario: Scenario, flows: Floats, slack: Floats) -> str | No
     # The variables are the flows [origin, link], then the most by which any link is overfilled.
     conserve = sparse.kron(sparse.eye_array(origins.size), incidence)
     share = sparse.kron(np.ones((1, origins.size)), sparse.eye_array(m))
-    upper = np.append(np.where(allowed, np.inf, 0.0), np.inf)
-    result = linprog(  # type: ignore[call-overload]  # The stubs leave out sparse matrices.
-        np.append(np.zeros(allowed.size), 1.0),
+    upper = np.append(np.where(allowed, np.inf, 0.0), np.inf if costs is None else 0.0)
+    return linprog(  # type: ignore[call-overload]  # The stubs leave out sparse matrices.
+        np.append(np.tile(np.zeros(m) if costs is None else costs, origins.size), 1.0),
         A_ub=sparse.hstack([share, sparse.coo_array(np.full((m, 1), -1.0))]),
-        b_ub=(flows + slack) / total + BALANCE / 2,
+        b_ub=limits / total + BALANCE / 2,
         A_eq=sparse.hstack([conserve, sparse.coo_array((ending.size, 1))]),
         b_eq=ending.ravel() / total,
         bounds=np.column_stack([np.zeros_like(upper), upper]),
-    )
-    if not result.success:
-        raise RuntimeError(f"the witness programme failed: {result.message}")
-    if result.fun <= BALANCE / 2:
-        return None
-    link = int(result.ineqlin.marginals.argmin())
-    return (
-        "no routing of the trips fits within these flows: "
-        f"{network.link_name(link)} is {result.fun * total:.6g} vehicles short."
     )

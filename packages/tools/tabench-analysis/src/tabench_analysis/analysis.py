@@ -108,6 +108,8 @@ class Analysis:
     def mean_skims(self, values: ArrayLike) -> Floats:
         """Return [cell] the sum of `values` [link] along the used routes, averaged over trips."""
         by_link, demand = np.array(values, np.float64), self.scenario.demand
+        if by_link.shape == (self.scenario.network.n_roads,):  # Turns then count for nothing.
+            by_link = np.pad(by_link, (0, self.flows.size - by_link.size))
         if by_link.shape != self.flows.shape:
             raise InputError(f"values has shape {by_link.shape}, expected {self.flows.shape}.")
         means = np.where(demand.interzonal > 0, np.nan, 0.0)
@@ -131,7 +133,7 @@ class Analysis:
         if not ids or match not in ("any", "all"):
             raise InputError("select one link or more, and match 'any' or 'all' of them.")
         chosen = np.zeros(network.n_links, np.bool_)
-        chosen[positions(network.link_ids, ids, "link")] = True
+        chosen[positions(network.roads.link_ids, ids, "link")] = True
         needed = 1 if match == "any" else int(chosen.sum())
         selected = SelectedFlows(np.zeros(self.scenario.demand.trips.size), np.zeros(chosen.size))
         for origin in each_origin(self.scenario, self.origins):

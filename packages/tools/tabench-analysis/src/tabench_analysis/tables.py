@@ -41,25 +41,27 @@ def pair_table(analysis: Analysis, cells: Ints, **named: Floats) -> pa.Table:
 
 def link_table(analysis: Analysis, selected: Floats) -> pa.Table:
     """Return every link, with its whole flow and the selected part."""
-    network = analysis.scenario.network
-    nodes = _cells(network.node_ids)
+    network = analysis.scenario.network.roads
+    nodes, own = _cells(network.node_ids), slice(network.n_links)
     ends = {"from_node": nodes.take(network.tail), "to_node": nodes.take(network.head)}
-    flows = {"link_flow": analysis.flows, "selected_flow": selected}
+    flows = {"link_flow": analysis.flows[own], "selected_flow": selected[own]}
     return pa.table({"link_id": _cells(network.link_ids)} | ends | flows)
 
 
 def route_tables(analysis: Analysis, routes: Routes) -> Iterator[pa.Table]:
     """Yield the routes, with their link ids joined by semicolons."""
-    texts = analysis.scenario.network.link_ids.astype(str).tolist()
+    texts = analysis.scenario.network.roads.link_ids.astype(str).tolist()
     quoted = (json.dumps(x, ensure_ascii=False) if {";", '"'} & set(x) else x for x in texts)
     ids = pa.array(map(spreadsheet_text, quoted), pa.string())
     for first in range(0, max(routes.flow.size, 1), _ROWS):
         start, rows = routes.start[first : first + _ROWS + 1], slice(first, first + _ROWS)
         links, offsets = routes.link[start[0] : start[-1]], start - start[0]
+        own = links < len(ids)  # Turns add to the cost, but are not listed.
+        listed = np.append(0, np.cumsum(own))[offsets], ids.take(links[own])
         columns = {
             "flow": routes.flow[rows],
             "cost": np.add.reduceat(analysis.costs[links], offsets[:-1]),
-            "links": pc.binary_join(pa.LargeListArray.from_arrays(offsets, ids.take(links)), ";"),
+            "links": pc.binary_join(pa.LargeListArray.from_arrays(*listed), ";"),
         }
         yield pa.table(_ends(analysis, routes.cell[rows]) | columns)
 
