@@ -87,6 +87,8 @@ def test_a_mixture_with_the_cheapest_table_of_barcelona():
     assert result["evidence"] == "infeasible"
     assert "below the optimum" in result["reason"]
     assert result["metrics"]["dual_gap"] > 0.05
+    for decimals in (-1, 0, 1):
+        assert certify(scenario, fake.round(decimals))["evidence"] == "infeasible"
 
 
 # Each rounding, and a gap that it stays below.

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, suppress, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -58,7 +58,9 @@ class Table:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            pass
+            if "." not in "".join(cells) and _marks(cells, first=True) == {","}:
+                with suppress(ValueError):
+                    return np.array([cell.replace(",", ".") for cell in cells], np.float64)
         else:
             # A column such as 1.200, 15.000 may hold thousands, if others have decimal commas.
             plain = "." not in "".join(cells) or _marks(cells, first=True) == {"."}

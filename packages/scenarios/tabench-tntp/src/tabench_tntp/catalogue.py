@@ -62,8 +62,8 @@ class TntpSource(ScenarioSource):
 
     def catalogued(self) -> tuple[ScenarioInfo, dict[str, object]]:
         """Return what `catalogue.toml` says. Its summary gives the sizes."""
-        known = {key: self.entry[key] for key in ("hash", "costs", "units") if key in self.entry}
-        return self.info(), known
+        wanted = ("hash", "costs", "units")
+        return self.info(), {key: value for key, value in self.entry.items() if key in wanted}
 
     def fetch(self) -> None:
         """Put all its files in the cache."""

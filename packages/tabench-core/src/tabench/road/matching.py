@@ -131,7 +131,8 @@ def _find(known: Ids, cells: Sequence[str], kind: str) -> Ints:
             raise RowError(
                 f"the network has no {kind} {shown(cells[row])}.",
                 row=row,
-                remedy="Check that the file belongs to this scenario.",
+                remedy="Check that the file belongs to this scenario, and that this is not a row "
+                "of totals or units.",
             )
         places[row] = index[whole[1]]
     return places

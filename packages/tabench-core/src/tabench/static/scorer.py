@@ -91,7 +91,7 @@ class FlowScorer(Scorer):
     def read_export(self, path: Path, selection: Selection) -> Solution:
         """Read flows as other software exports them. Links that are left out have no flow."""
         if path.is_dir():
-            return super().read_export(path, selection)  # type: ignore[no-any-return]
+            return self.accept(super().read_export(path, selection))
         export = read_flow_export(path, self.scenario, selection)
         accepted = self.accept(export.flows)
         return ExportedSolution(accepted.flows, fitted=accepted.fitted, export=export)

@@ -80,8 +80,8 @@ def check_times(
     if fit is not None:
         return found(
             "weights",
-            f"is the scenario's time with toll_weight={fit[0]:.4g} and distance_weight="
-            f"{fit[1]:.4g}, but the scenario has {weights.toll_weight:g} and "
+            f"is the scenario's time with toll_weight={fit[0]:.3g} and distance_weight="
+            f"{fit[1]:.3g}, but the scenario has {weights.toll_weight:g} and "
             f"{weights.distance_weight:g}. Its weights are probably wrong, and so is the gap.",
         )
     count = f"{np.count_nonzero(differs):,} of {np.count_nonzero(known):,} links"
@@ -121,7 +121,8 @@ def _factor_detail(factor: float) -> str:
 def _weights(extra: Floats, priced: Floats, margin: Floats) -> Floats | None:
     """Return the weights of toll and length that explain `extra` [link], if any do."""
     scale = 1 / np.maximum(margin, 1e-12)
-    fit: Floats = np.linalg.lstsq(priced * scale[:, None], extra * scale)[0]
+    fit: Floats = np.linalg.lstsq(priced * scale[:, None], extra * scale)[0].astype(np.float64)
     fit[(np.abs(priced * fit) <= margin[:, None]).all(axis=0)] = 0
-    explains = (np.abs(extra - priced @ fit) <= 2 * margin).all()
+    # A difference that barely shows would fit many weights.
+    explains = (np.abs(extra - priced @ fit) <= 2 * margin).all() and (extra > 10 * margin).any()
     return fit if explains and fit.min() >= 0 and fit.any() and extra.size > 2 else None
