@@ -29,6 +29,11 @@ BASES: dict[plugins.Kind, type[Component]] = {
     "levels": DataLevel,
 }
 _folder: ContextVar[Path | None] = ContextVar("folder of the source being built", default=None)
+_names_only: ContextVar[bool] = ContextVar("files are refused", default=False)
+
+
+class _FileRefused(Exception):
+    pass
 
 
 def load_model(spec: str) -> TrafficAssignmentModel:
@@ -68,6 +73,8 @@ def load_scenario(spec: str | PathLike[str], *, folder: Path | None = None) -> B
         label = label_of("scenarios", source)
         info = replace(scenario.info, name=label, built_by=(label, scenario.hash))
         return replace(scenario, info=info)  # type: ignore[type-var]
+    if _names_only.get():
+        raise _FileRefused
     whole = isinstance(spec, PathLike) or _exists(folder / text)
     name, factors = (text, {}) if whole else parse_spec(text)
     path = folder / Path(name).expanduser()
@@ -83,6 +90,17 @@ def load_scenario(spec: str | PathLike[str], *, folder: Path | None = None) -> B
             remedy="Give a YAML card, or a folder in a format whose plugin is installed.",
         )
     return read
+
+
+def load_installed_scenario(spec: str) -> BaseScenario | None:
+    """Return the scenario of an installed name, or None if it or its base is a file or folder."""
+    token = _names_only.set(True)
+    try:
+        return load_scenario(spec)
+    except _FileRefused:
+        return None
+    finally:
+        _names_only.reset(token)
 
 
 def is_path(spec: str, folder: Path = Path()) -> bool:

@@ -38,8 +38,8 @@ class RingRadial(Family):
 
     family = "ring-radial"
 
-    rings: int = Field(default=6, ge=1, le=1000, description="Every fifth is a freeway.")
-    radials: int = Field(default=16, ge=3, le=1000, description="Roads out from the centre.")
+    rings: int = Field(default=6, ge=1, le=500, description="Every fifth is a freeway.")
+    radials: int = Field(default=16, ge=3, le=200, description="Roads out from the centre.")
 
     def zone_counts(self) -> tuple[int, int]:
         """Make one junction in four a zone."""

@@ -18,7 +18,14 @@ from tabench.errors import InputError, ModelError
 from tabench.harness.plan import OneOrMore, ScenarioLike, resolve
 from tabench.harness.records import Record, verdict, work_fields
 from tabench.harness.warm_start import read_output
-from tabench.loading import label_of, load_scenario, load_task, plugin_class, validated
+from tabench.loading import (
+    label_of,
+    load_installed_scenario,
+    load_scenario,
+    load_task,
+    plugin_class,
+    validated,
+)
 
 # Another machine's arithmetic and reference solution may move a metric by this much.
 _RELATIVE, _ABSOLUTE, _ABSOLUTE_IN_RANKING = 1e-6, 1e-9, 1e-12
@@ -114,7 +121,7 @@ def _diagnosis(scorer: Scorer, output: object, score: Score) -> Record | None:
 class _Judge:
     def __init__(self, given: Sequence[BaseScenario]) -> None:
         self._given = {scenario.hash: scenario for scenario in given}
-        self._build = cache(load_scenario)
+        self._build = cache(load_installed_scenario)
         self._latest: tuple[object, Scorer] | None = None
 
     def rescored(self, manifest: Record, *, diagnose: bool = False) -> Record:
@@ -148,7 +155,7 @@ class _Judge:
         # Only an installed name is built: a manifest must not make us read a file of its choice.
         source = stored["source"]
         installed = source and plugins.is_installed("scenarios", source.partition("[")[0])
-        if installed and (built := self._build(source)).hash == stored["hash"]:
+        if installed and (built := self._build(source)) and built.hash == stored["hash"]:
             return built
         raise InputError(
             f"its scenario '{stored['name']}' with the hash {stored['hash'][:12]} is neither "
