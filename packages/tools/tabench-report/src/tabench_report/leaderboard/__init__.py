@@ -1,0 +1,1 @@
+"""Checking submissions, which are untrusted data, and building their site."""
