@@ -32,6 +32,7 @@ _BAR_GERA = (
     "Transportation Research Part B 44(8-9), 1022-1046."
 )
 _FINER = 1e-2  # Stored pairs are equalised to this share of the threshold for finding new ones.
+_ROUGH = 1e-3  # Above this gap most pairs do not last, so few passes are spent on them.
 _SEARCH_EVERY = 20  # Proportionality passes.
 
 
@@ -93,11 +94,12 @@ class Tapas(WhiteBoxMixin, TrafficAssignmentModel):
             if k == 1:
                 flows.start()
             else:
-                drop_idle(flows.pairs, 1)
-                flows.search(0.2 * flows.threshold, keep_all=True)
-                proportion(flows.paths.graph, flows.origins, flows.pairs)
-                for _ in range(self.shift_passes):
-                    balance(flows.state, flows.origins, flows.pairs, _FINER * flows.threshold)
+                drop_idle(flows.pairs, 0)
+                flows.search(0.5 * flows.threshold, keep_all=False)
+                if flows.gap < _ROUGH:
+                    proportion(flows.paths.graph, flows.origins, flows.pairs)
+                passes = self.shift_passes // (1 if flows.gap < _ROUGH else 8) or 1
+                balance(flows.state, flows.origins, flows.pairs, 0.1 * flows.threshold, passes)
             flows.measure()
             converged = flows.is_exact() or flows.gap <= (budget.target_gap or 0)
             if self.final_passes and (converged or 1 < k == budget.iterations):
