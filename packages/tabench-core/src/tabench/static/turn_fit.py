@@ -116,15 +116,19 @@ def _augment(
 ) -> bool:
     """Send as much as fits along the path that ends with the arc `last`."""
     amount, arc = room[head[last]], last
-    while (back := via[0, tail[arc]]) >= 0:
-        amount, arc = min(amount, flow[back]), via[1, head[back]]
+    while via[0, tail[arc]] >= 0:
+        back = via[0, tail[arc]]
+        amount = min(amount, flow[back])
+        arc = via[1, head[back]]
     amount = min(amount, left[tail[arc]])
     if not amount > 0:
         return False
     left[tail[arc]] -= amount
     room[head[last]] -= amount
-    flow[arc := last] += amount
-    while (back := via[0, tail[arc]]) >= 0:
+    flow[last] += amount
+    while via[0, tail[last]] >= 0:
+        back = via[0, tail[last]]
+        last = via[1, head[back]]
         flow[back] -= amount
-        flow[arc := via[1, head[back]]] += amount
+        flow[last] += amount
     return True
