@@ -132,6 +132,7 @@ from .road.two_way import REVERSE_SUFFIX as REVERSE_SUFFIX
 from .road.two_way import reverse_links as reverse_links
 from .road.white_box import WhiteBoxMixin as WhiteBoxMixin
 from .specs import format_spec as format_spec
+from .static.certificate import Certificate as Certificate
 from .static.flow_files import read_flow_export as read_flow_export
 from .static.flow_files import read_link_flows as read_link_flows
 from .static.flow_files import write_link_flows as write_link_flows
@@ -141,7 +142,10 @@ from .static.outputs import LinkFlows as LinkFlows
 from .static.outputs import PathFlows as PathFlows
 from .static.outputs import Solution as Solution
 from .static.outputs import accept_flows as accept_flows
+from .static.scorer import FlowScorer as FlowScorer
 from .static.scorer import read_solution as read_solution
+from .static.tasks import StaticTask as StaticTask
+from .static.tasks import observed_scenario as observed_scenario
 from .static.witness import audit_origins as audit_origins
 from .yaml_files import YamlFile as YamlFile
 from .yaml_files import read_yaml as read_yaml

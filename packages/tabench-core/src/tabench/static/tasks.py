@@ -24,7 +24,9 @@ from tabench.static.scorer import FlowScorer, OptimumScorer
 S = TypeVar("S", bound=Scenario)
 
 
-class _StaticTask(Task):
+class StaticTask(Task):
+    """The base of tasks that take a road scenario, and score link, per-origin or path flows."""
+
     ranking = "relative_gap"
     scenario_type = Scenario
     default_levels = ("full-od",)
@@ -51,7 +53,7 @@ class _StaticTask(Task):
             raise InputError(cause, remedy=error.remedy) from None
 
 
-class UserEquilibriumTask(_StaticTask):
+class UserEquilibriumTask(StaticTask):
     """Find link flows at which no traveller has a cheaper route (Wardrop's first principle)."""
 
     paradigm = "static_ue"
@@ -65,14 +67,14 @@ class UserEquilibriumTask(_StaticTask):
         """Give the model the scenario with the observed demand, and score it on the true one."""
         certificate = _certificate(scenario, published_flows(scenario, "ue"), context)
         scorer = FlowScorer(certificate, routes=True)
-        return Instance(_observed(scenario, context), scorer)
+        return Instance(observed_scenario(scenario, context), scorer)
 
     def examples(self) -> Sequence[Example]:
         """Return known equilibria, and flows that fool a weaker certificate."""
         return equilibrium_examples()
 
 
-class SystemOptimumTask(_StaticTask):
+class SystemOptimumTask(StaticTask):
     """Find the link flows of least total cost (Wardrop's second principle)."""
 
     paradigm = "static_so"
@@ -90,7 +92,7 @@ class SystemOptimumTask(_StaticTask):
         equilibrium = _certificate(scenario, published_flows(scenario, "ue"), context).reference
         certificate = _certificate(marginal, published_flows(scenario, "so"), context)
         scorer = OptimumScorer(certificate, scenario, equilibrium)
-        return Instance(_observed(marginal, context), scorer)
+        return Instance(observed_scenario(marginal, context), scorer)
 
     def examples(self) -> Sequence[Example]:
         """Return known optima, with the equilibria that must not pass for them."""
@@ -103,7 +105,8 @@ def _certificate(scenario: Scenario, published: object | None, context: TaskCont
     return certificate
 
 
-def _observed(scenario: S, context: TaskContext) -> S:
+def observed_scenario(scenario: S, context: TaskContext) -> S:
+    """Return the scenario as a model may see it, with the demand that the data levels give."""
     demand = context.observe(Truth(scenario)).get("od_matrix", scenario.demand)
     if not isinstance(demand, Demand):
         raise InputError(f"a data level gave a {type(demand).__name__} as od_matrix, not a Demand.")
