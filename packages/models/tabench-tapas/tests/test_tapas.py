@@ -1,6 +1,7 @@
 """What is particular to paired segments. Convergence is tested with all solvers'."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from tabench import (
     load_scenario,
     load_task,
 )
+from tabench_tapas.origins import _unreserved_rows
 
 
 def solve(model, scenario, start=None, iterations=100):
@@ -91,3 +93,11 @@ def test_a_scenario_with_no_published_solution_gets_a_reference(task, tmp_path, 
 
     assert result["metrics"]["flow_rmse"] < 1e-9
     assert list(tmp_path.glob("references/*.npy"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked to reserve nothing")
+def test_room_for_rows_may_exceed_the_machine_s_memory():
+    rows = _unreserved_rows(1 << 29)  # 128 GiB, of which two pages are written.
+    rows[0, 0] = rows[-1, -1] = 1.0
+    assert (rows[[0, 1, -1]].sum(axis=1) == [1, 0, 1]).all()
+    assert rows.ctypes.data % 64 == 0

@@ -4,7 +4,10 @@ Neighbouring origins use much the same links, so a batch holds rows only for lin
 and one vector operation moves flow for all its origins.
 """
 
+import mmap
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +16,7 @@ from tabench.simd import ALL_LANES, LANES, load, minimum, select, splat, store, 
 
 # Less than this share of an origin's trips, left on a link by a shift, is rounding error.
 _DUST = 2.0**-50
+_MAP_NORESERVE = 0x4000  # Linux's, which `mmap` names from Python 3.13.
 
 
 class Origins(NamedTuple):
@@ -36,8 +40,22 @@ def empty_origins(scenario: Scenario, paths: ShortestPaths, evenly: bool) -> Ori
     batches, links = len(paths.batches.zone), scenario.network.n_links
     used, row = np.zeros((2, batches, links), np.uint32)
     dust = _DUST * scenario.demand.productions[paths.batches.zone]
-    flow, donor = zero_rows(batches * links + 1), np.empty(batches, np.int64)
+    flow, donor = _unreserved_rows(batches * links + 1), np.empty(batches, np.int64)
     return Origins(used, row, flow, np.ones(1, np.int64), dust, evenly, donor, zero_rows(batches))
+
+
+def _unreserved_rows(count: int) -> Floats:
+    """Return zero rows, of which few will be written.
+
+    Linux refuses an ordinary allocation that exceeds the machine's memory, even if it stays unused.
+    """
+    size = 8 * LANES * count
+    if sys.platform != "linux" or size < 1 << 30:
+        return zero_rows(count)
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    with suppress(OSError):  # Not every kernel has huge pages.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory).reshape(count, LANES)
 
 
 class Blocks(Sequence[tuple[Ints, Floats]]):
