@@ -6,7 +6,6 @@ python benchmarks/commands.py
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -34,21 +33,33 @@ MAIN_JOB = (
 
 def measure(command: str, cache: Path) -> tuple[float, float]:
     """Run `tabench COMMAND` in an empty folder. Return its seconds and peak megabytes."""
-    words = [sys.executable, "-m", "tabench", *shlex.split(command)]
-    environment, peak = os.environ | {"TABENCH_CACHE": str(cache)}, 0
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        quiet = subprocess.DEVNULL
-        process = psutil.Popen(words, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.01)
-        seconds = time.perf_counter() - started
+        return watch(["-m", "tabench", *shlex.split(command)], Path(folder), cache)
+
+
+def watch(
+    arguments: list[str], folder: Path, cache: Path, most_megabytes: float = float("inf")
+) -> tuple[float, float]:
+    """Run Python, with its output in `stdout` and `stderr` of the folder. Return as `measure`."""
+    environment, peak = os.environ | {"TABENCH_CACHE": str(cache)}, 0.0
+    with (folder / "stdout").open("w") as out, (folder / "stderr").open("w") as err:
+        started, words = time.perf_counter(), [sys.executable, *arguments]
+        process = psutil.Popen(words, cwd=folder, env=environment, stdout=out, stderr=err)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family) / 1e6)
+            if peak > most_megabytes:
+                for member in family:
+                    member.kill()
+        time.sleep(min(0.1, 0.01 + (time.perf_counter() - started) / 500))  # Looking costs CPU.
+    seconds = time.perf_counter() - started
     if process.returncode:
-        raise SystemExit(f"tabench {command} ended with status {process.returncode}")
-    return seconds, peak / 1e6
+        raise SystemExit(
+            f"{shlex.join(arguments)} ended with status {process.returncode}, "
+            f"having used {peak:,.0f} MB\n{(folder / 'stderr').read_text()}"
+        )
+    return seconds, peak
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def load_scenario(spec: str | PathLike[str], *, folder: Path | None = None) -> B
             _folder.reset(token)
         label = label_of("scenarios", source)
         info = replace(scenario.info, name=label, built_by=(label, scenario.hash))
-        return replace(scenario, info=info)  # type: ignore[type-var]
+        return replace(scenario, info=info)
     if _names_only.get():
         raise _FileRefused
     whole = isinstance(spec, PathLike) or _exists(folder / text)
