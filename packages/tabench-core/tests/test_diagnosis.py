@@ -14,9 +14,11 @@ from tabench import (
     CostConfig,
     InputError,
     ShortestPaths,
+    Turns,
     affine_scenario,
     certify,
     run_experiment,
+    with_junctions,
 )
 
 pytestmark = pytest.mark.usefixtures("use_reference")
@@ -88,6 +90,20 @@ def test_refused_flows_are_explained_too():
     nodes = {row["node"]: (row["vehicles"], row["fault"]) for row in rows(result, "nodes")}
     assert nodes == {2: (2, "unbalanced"), 3: (2, "unbalanced")}
     assert [row["link"] for row in rows(result, "links")] == [4]
+
+
+def test_turn_rules_show_on_the_users_own_nodes_and_links():
+    links = [(1, 3), (2, 3), (3, 4), (3, 5), (5, 4)]
+    town = affine_scenario([(*link, 1, 0.001) for link in links], {(1, 4): 1000, (2, 5): 500})
+    # Link 1 may not turn into link 3.
+    turns = Turns(town.network.node_ids == 3, np.array([0, 1, 1]), np.array([3, 2, 3]), np.ones(3))
+    town = replace(town, network=with_junctions(town.network, turns))
+
+    result = certify(town, [1000, 500, 1000, 500, 0])
+
+    [row] = rows(result, "nodes")
+    assert [*row.values()] == [3, 1500, 1500, 0, 0, 500, "no permitted turn"]
+    assert (town.facts()["links"], town.facts()["nodes"]) == (5, 5)
 
 
 @pytest.mark.parametrize("flow", [np.nan, np.inf, -5, 1e300])

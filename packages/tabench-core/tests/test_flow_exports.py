@@ -66,7 +66,7 @@ def test_how_a_file_was_saved_makes_no_difference(read, separator, ending, title
     rows = case(rows).replace(",", separator).replace(".", "." if separator == "," else ",")
     export = read((title + rows).replace("\n", ending))
     assert export.flows.tolist() == FLOWS
-    np.testing.assert_array_equal(export.times["ab_time and ba_time"], [1.25, 2.5, np.nan, 3])
+    np.testing.assert_array_equal(export.times["ab_time/ba_time"], [1.25, 2.5, np.nan, 3])
 
 
 WIDE = "from,to,AM_Flow,PM_Flow,AM_Time,PM_Time,V_1\n1,2,1,2,3,4,5\n"

@@ -37,7 +37,7 @@ class Quantity:
     ba: str | None = None
 
     def __str__(self) -> str:
-        return self.ab if self.ba is None else f"{self.ab} and {self.ba}"
+        return self.ab if self.ba is None else f"{self.ab}/{self.ba}"
 
 
 def key_columns(names: Collection[str]) -> tuple[str | None, tuple[str, str] | None]:

@@ -170,7 +170,7 @@ def _both_ways(network: Network, matched: Matched, values: Floats) -> Ints:
             f"{network.link_name(links[row])} has the BA flow {ba[row]:g}, but it is one-way, "
             "or its other direction has a row too.",
             row=row,
-            remedy="Check that the scenario has this link in both directions.",
+            remedy="Check that the file's link ids are the scenario's, and this link two-way.",
         )
     return np.append(forward, back)
 

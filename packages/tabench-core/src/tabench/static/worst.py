@@ -12,6 +12,7 @@ from tabench.static.certificate import Certificate
 from tabench.static.time_check import TimeCheck
 
 ROWS = 5
+_FAULTS = ("unbalanced", "trips missing", "passing a centroid", "no permitted turn")
 _NOISE = 1e-10  # A share of the total cost. References are no more exact than this.
 _CELLS = 1 << 22  # The most labels held at once.
 
@@ -39,26 +40,32 @@ def worst_links(certificate: Certificate, flows: Floats, slack: Floats) -> Listi
 
 def worst_nodes(certificate: Certificate, flows: Floats, slack: Floats) -> Listing:
     """Rank nodes by the vehicles that appear, vanish or pass a centroid, beyond rounding."""
-    network, roads = certificate.scenario.network, certificate.scenario.network.roads
-    amounts = np.array([amount for amount, _ in certificate.audit.faults(flows)])
+    audit, network = certificate.audit, certificate.scenario.network
+    roads, amounts = network.roads, np.array([amount for amount, _ in audit.faults(flows)])
     owner = network.junctions.node if network.junctions else np.arange(network.n_nodes)
     errors = np.zeros((roads.n_nodes, len(amounts)))
     np.maximum.at(errors, owner, amounts.T)
     ends, own = (roads.head, roads.tail), slice(roads.n_links)
     inflow, outflow = (np.bincount(end, flows[own], roads.n_nodes) for end in ends)
+    ending, starting = (np.bincount(owner, trips) for trips in (audit.ending, audit.starting))
     excused = sum(np.bincount(end, slack[own], roads.n_nodes) for end in ends)
     noise = NEGATIVE * certificate.scenario.demand.interzonal_total
+    fault = errors.argmax(axis=1)
+    if network.junctions:  # Turns that cannot be fitted leave the parts of a node unbalanced.
+        fault[network.junctions.ruled & (np.abs(inflow - outflow) <= excused + noise)] = 3
     rows = [
         {
             "node": roads.node_ids[node].item(),
             "inflow": float(inflow[node]),
             "outflow": float(outflow[node]),
+            "ending": float(ending[node]),
+            "starting": float(starting[node]),
             "vehicles": float(errors[node].max()),
-            "fault": ("unbalanced", "trips missing", "passing a centroid")[errors[node].argmax()],
+            "fault": _FAULTS[fault[node]],
         }
         for node in _top(errors.max(axis=1) - excused, noise)
     ]
-    return Listing("Nodes where the flows do not match the trips, beyond rounding", rows)
+    return Listing("Nodes where the flows do not match the trips that end and start there", rows)
 
 
 def worst_pairs(certificate: Certificate, flows: Floats, equilibrium: Floats) -> Listing:
