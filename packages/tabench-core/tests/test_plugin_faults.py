@@ -80,11 +80,14 @@ def test_a_broken_plugin_is_named(site, code):
 def test_a_run_of_all_models_goes_on_without_the_faulty_ones(site):
     site.add("broken", "models", "broken", "print('noise'); 1 / 0")
     site.add("future", "models", "future", MODEL, core=">=9")
+    site.add("undeclared", "models", "undeclared", MODEL + "del Model.capabilities")
+    site.add("orphan", "models", "orphan", MODEL.replace("static_ue", "no_such_task"))
+    site.add("moody", "models", "moody", MODEL + "Model.unavailable = lambda self: 1 / 0")
 
     done = site.tabench("run", "--scenario", "braess", "--iterations", "5", "--json")
 
     assert {run["model"]: run["status"] for run in json.loads(done.stdout)}["sound"] == "ok"
-    for name in ("broken", "future"):
+    for name in ("broken", "future", "undeclared", "orphan", "moody"):
         assert f"'{name}' ({name} 1.0)" in done.stderr
 
 

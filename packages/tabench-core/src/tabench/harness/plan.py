@@ -1,7 +1,6 @@
 """From what the user asked for to a list of cells. Bad input is refused here, before any run."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -123,14 +122,18 @@ def require_few(cells: int) -> None:
 def usable(kind: plugins.Kind, wanted: Callable[[str], bool]) -> list[str]:
     """Return the installed names that work without factors, and report the broken ones."""
     names = []
-    for name in plugins.installed(kind):
+    for name, (entry, *_) in plugins.installed(kind).items():
         try:
-            plugin_class(kind, name)
+            fields = plugin_class(kind, name).model_fields.values()
         except InputError as error:
             plugins.report(error.cause)
             continue
-        with suppress(InputError):
-            names += [name] if wanted(name) else []
+        try:
+            if not any(field.is_required() for field in fields) and wanted(name):
+                names.append(name)
+        except (Exception, SystemExit) as error:
+            who = f"{kind[:-1]} '{name}' ({plugins.provider(entry)})"
+            plugins.report(f"{who} is left out: {plugins.described(error)}")
     if not names:
         raise InputError(f"no {kind} are installed.", remedy="Install one, such as tabench-bfw.")
     return names
@@ -138,7 +141,12 @@ def usable(kind: plugins.Kind, wanted: Callable[[str], bool]) -> list[str]:
 
 def usable_models() -> list[str]:
     """Return the names of the models that can run on this machine."""
-    return usable("models", lambda name: not load_model(name).unavailable())
+
+    def can_run(name: str) -> bool:
+        model = load_model(name)
+        return not model.unavailable() and task_for(model) is not None
+
+    return usable("models", can_run)
 
 
 def resolve(given: Any, kind: type[Any], load: Callable[[Any], T]) -> list[T]:
