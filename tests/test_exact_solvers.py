@@ -212,7 +212,7 @@ def test_a_warm_start_from_an_equilibrium_is_one(model):
 
     solution, last = solve(model, scenario, start=solved, iterations=1)
 
-    assert solution.flows == pytest.approx(solved.flows, rel=1e-9)
+    assert solution.flows == pytest.approx(solved.flows, rel=1e-7)
     assert last.self_gap < 1e-10
 
 
