@@ -153,7 +153,7 @@ class _Report:
         ]
         self.warnings += [check.detail for check in checks if check.alarming]
         if not checks:
-            self.notes["times"] = "The file has no readable link times to check the cost function by."
+            self.notes["times"] = "The file has no readable times to check the cost function by."
         elif calm := [check.detail for check in checks if not check.alarming]:
             self.notes["times"] = " ".join(calm)
         if wrong := next((check for check in checks if check.finding == "different"), None):
