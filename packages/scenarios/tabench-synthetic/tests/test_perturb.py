@@ -1,5 +1,7 @@
 """Perturbations, and what the lineage gate makes of them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from tabench import (
@@ -9,10 +11,12 @@ from tabench import (
     Network,
     Scenario,
     TrainingCard,
+    Turns,
     certify,
     load_scenario,
     recertify,
     run_experiment,
+    with_junctions,
 )
 from tabench_synthetic import Perturb
 
@@ -88,6 +92,20 @@ def test_closures_cut_no_route_among_one_way_streets_parallel_links_and_centroid
     closed = Perturb(closures=0.5, seed=seed).apply(base).network
     assert closed.n_links < 50
     assert np.array_equal(reachable(closed), reachable(network))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_closures_cut_no_trip_under_turn_rules(seed):
+    rng, base = np.random.default_rng(seed), load_scenario(f"grid[size=5,zones=12,seed={seed}]")
+    roads = base.network
+    before, after = np.nonzero(roads.head[:, None] == roads.tail)
+    turns = Turns(rng.random(25) < 0.7, before, after, np.zeros(before.size))
+    network = with_junctions(roads, turns.where(rng.random(before.size) < 0.8))
+    closed = Perturb(closures=0.5, capacity=0.5).apply(replace(base, network=network)).network
+    assert closed.n_roads < roads.n_links
+    assert (closed.capacity[closed.n_roads :] == 1).all()
+    zones = np.ix_(roads.zone_nodes, roads.zone_nodes)
+    assert np.array_equal(reachable(closed)[zones], reachable(network)[zones])
 
 
 def test_a_base_may_have_brackets_and_be_perturbed_itself():

@@ -17,6 +17,7 @@ MAX_ZONES = 20_000
 MAX_PAIRS = 50_000_000
 
 _TIERS = (  # By the most links.
+    (600, "toy", Budget(iterations=200, seconds=60)),
     (2_000, "small", Budget(iterations=1000, seconds=60)),
     (10_000, "medium", Budget(iterations=500, seconds=120)),
     (100_000, "large", Budget(iterations=200, seconds=600)),

@@ -90,6 +90,7 @@ class Perturb(ScenarioSource):
     def _network(self, network: Network, draws: Draws) -> Network:
         if self.capacity:
             factor = draws.factors("capacity", network.n_links, self.capacity)
+            factor[network.n_roads :] = 1  # Turns have no capacity to speak of.
             network = replace(network, capacity=network.capacity * factor)
         if self.closures:
             network = network.with_links(open_links(network, self.closures, draws))
