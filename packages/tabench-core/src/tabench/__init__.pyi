@@ -105,6 +105,8 @@ from .plugins import hooks as hooks
 from .plugins import installed as installed
 from .plugins import suggestion as suggestion
 from .road.builtin import affine_scenario as affine_scenario
+from .road.cost_table import adjusted_table as adjusted_table
+from .road.cost_table import affine_table as affine_table
 from .road.costs import integral as integral
 from .road.costs import price as price
 from .road.costs import relative_gap as relative_gap
@@ -115,6 +117,7 @@ from .road.junctions import turns_of as turns_of
 from .road.junctions import with_junctions as with_junctions
 from .road.junctions import with_roads as with_roads
 from .road.junctions import zones_of as zones_of
+from .road.matching import match_ids as match_ids
 from .road.matching import match_links as match_links
 from .road.matching import spreadsheet_text as spreadsheet_text
 from .road.network import Network as Network
@@ -133,9 +136,13 @@ from .road.two_way import reverse_links as reverse_links
 from .road.white_box import WhiteBoxMixin as WhiteBoxMixin
 from .specs import format_spec as format_spec
 from .static.certificate import Certificate as Certificate
+from .static.derived import certify_equilibrium as certify_equilibrium
+from .static.derived import mean_free_flow_cost as mean_free_flow_cost
 from .static.flow_files import read_flow_export as read_flow_export
 from .static.flow_files import read_link_flows as read_link_flows
+from .static.flow_files import write_columns as write_columns
 from .static.flow_files import write_link_flows as write_link_flows
+from .static.flow_files import write_link_table as write_link_table
 from .static.flow_tables import FlowExport as FlowExport
 from .static.flow_tables import table_flows as table_flows
 from .static.outputs import LinkFlows as LinkFlows

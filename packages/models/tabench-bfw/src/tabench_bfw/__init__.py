@@ -20,7 +20,13 @@ from tabench import (
 from tabench_bfw.directions import ConjugateTargets
 from tabench_bfw.line_search import step_towards
 
-__all__ = ["BiconjugateFrankWolfe", "ConjugateFrankWolfe", "FrankWolfe", "SystemOptimalBfw"]
+__all__ = [
+    "BiconjugateFrankWolfe",
+    "ConjugateFrankWolfe",
+    "ConjugateTargets",
+    "FrankWolfe",
+    "SystemOptimalBfw",
+]
 
 
 class FrankWolfe(WhiteBoxMixin, TrafficAssignmentModel):

@@ -16,7 +16,7 @@ from tabench import (
 
 from tabench_gp.assignment import Assignment
 
-__all__ = ["GradientProjection"]
+__all__ = ["Assignment", "GradientProjection"]
 
 
 class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):

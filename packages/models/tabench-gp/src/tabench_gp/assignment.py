@@ -7,6 +7,7 @@ import numpy as np
 from tabench import (
     Floats,
     OriginFlows,
+    PathFlows,
     Scenario,
     ShortestPaths,
     Solution,
@@ -27,8 +28,14 @@ _REVISIT = 4
 class Assignment:
     """The routes of every OD pair, in the batches of `paths`."""
 
-    def __init__(self, scenario: Scenario, paths: ShortestPaths, start: Solution | None) -> None:
-        """Load the trips on the first routes."""
+    def __init__(
+        self,
+        scenario: Scenario,
+        paths: ShortestPaths,
+        start: Solution | None,
+        table: Floats | None = None,
+    ) -> None:
+        """Load the trips on the first routes. `table` stands in for the scenario's cost table."""
         network, batches = scenario.network, paths.batches
         self._paths, self._n_zones = paths, network.n_zones
         self._via = np.zeros((LANES, network.n_nodes), np.uint32)
@@ -39,6 +46,9 @@ class Assignment:
 
         flows = start.flows if start else np.zeros(network.n_links)
         self.state = state = link_state(scenario, flows)
+        if table is not None:
+            self.state = state = state._replace(table=table)
+            reprice(*state)
         state.flow.fill(0.0)
         costs = state.cost.copy() if start else state.cost
         warm = start and start.origins and acyclic(network, start.origins)
@@ -53,8 +63,11 @@ class Assignment:
             add_up(self._renew(batch, costs), 0, pairs, state.flow)
             reprice(*state)
 
-    def improve(self, passes: int, floor: float) -> None:
-        """Give each pair its shortest route, then project until no difference is above `floor`."""
+    def improve(self, passes: int, floor: float, band: float = 0.0) -> None:
+        """Give each pair its shortest route, then project until no difference is above `floor`.
+
+        Differences count only beyond `band`, and shifts aim at its edge.
+        """
         state, all_choices = self.state, []
         most = max((np.diff(routes.first).max() for routes in self._routes), default=0) + 1
         scratch = np.empty(most), self._marks, self._via[:2]
@@ -62,11 +75,13 @@ class Assignment:
             all_choices.append(
                 find_choices(self._renew(batch, state.cost), self._room, self._marks)
             )
-            project(state, all_choices[-1], 0.0, True, *scratch)
+            project(state, all_choices[-1], 0.0, band, True, *scratch)
 
         for done in range(passes):
             everyone = done % _REVISIT == 0
-            moved = sum(project(state, each, floor, everyone, *scratch) for each in all_choices)
+            moved = sum(
+                project(state, each, floor, band, everyone, *scratch) for each in all_choices
+            )
             if everyone and not moved:
                 break
 
@@ -86,6 +101,14 @@ class Assignment:
             links = np.flatnonzero(flows.any(axis=0))
             blocks.append((links, np.ascontiguousarray(flows.T[links])))
         return OriginFlows.from_batches(self._n_zones, self._paths.batches.zone, blocks)
+
+    def path_flows(self) -> PathFlows:
+        """Return the routes and their flows."""
+        batches = self._routes  # Reading them from the end turns every route the right way round.
+        sizes = np.concatenate([np.diff(routes.start) for routes in batches])[::-1]
+        link = np.concatenate([routes.link for routes in batches])[::-1]
+        flow = np.concatenate([routes.flow for routes in batches])[::-1]
+        return PathFlows(np.append(0, np.cumsum(sizes)), link, flow)
 
     def _renew(self, batch: int, costs: Floats) -> Routes:
         paths, old = self._paths, self._routes[batch]

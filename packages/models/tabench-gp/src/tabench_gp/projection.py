@@ -63,6 +63,7 @@ def project(
     state: LinkState,
     choices: Choices,
     floor: float,
+    band: float,
     everyone: bool,
     costs: Floats,
     marks: Ints,
@@ -70,7 +71,7 @@ def project(
 ) -> int:
     """Shift each pair's flow towards its cheapest route, and return how many pairs moved.
 
-    Differences in cost up to `floor` are left alone, as are pairs at rest, unless `everyone`.
+    Differences in cost up to `band + floor` are left alone, as are pairs at rest, unless `everyone`.
     `costs` [route], `marks` [link] (zeros) and `room` [2, vertex] are scratch.
     """
     routes, moving = choices.routes, 0
@@ -88,7 +89,7 @@ def project(
                 best, least = route, cost
         gained = 0.0
         for route in range(first, end):
-            if costs[route - first] - least <= floor or not routes.flow[route]:
+            if costs[route - first] - least <= band + floor or not routes.flow[route]:
                 continue
             dear, cheap = (
                 links[start[route] : start[route + 1]],
@@ -98,7 +99,12 @@ def project(
                 n_dear = _without(dear, cheap, marks, room[0])
                 n_cheap = _without(cheap, dear, marks, room[1])
                 dear, cheap = room[0][:n_dear], room[1][:n_cheap]
-            moved = shift(state, dear, cheap, routes.flow[route])
+            most = routes.flow[route]
+            if band:
+                beyond = route_cost(state.cost, dear) - route_cost(state.cost, cheap) - band
+                curvature = route_cost(state.slope, dear) + route_cost(state.slope, cheap)
+                most = min(most, beyond / curvature) if beyond > 0.0 else 0.0
+            moved = shift(state, dear, cheap, most)
             routes.flow[route] -= moved
             gained += moved
         routes.flow[best] += gained

@@ -32,6 +32,11 @@ class Matched:
     by: str
 
 
+def match_ids(known: Ids, cells: Sequence[str], kind: str) -> Ints:
+    """Return where each id of a table's column stands in `known`, or raise `RowError`."""
+    return _find(known, cells, kind)
+
+
 def match_links(
     network: Network,
     *,
