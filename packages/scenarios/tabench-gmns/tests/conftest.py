@@ -35,7 +35,8 @@ def solved(tmp_path_factory):
     def solve(scenario, model="itapas", gap=1e-12, iterations=500):
         pytest.importorskip("tabench_tapas")
         budget = Budget(iterations=iterations, target_gap=gap)
-        [run] = run_experiment(scenario, model, budget, out=tmp_path_factory.mktemp("out")).runs
+        out = tmp_path_factory.mktemp("out")
+        [run] = run_experiment(scenario, model, budget, out=out, in_process=True).runs
         assert run["status"] == "ok", run["reason"]
         return run, read_link_flows(run["folder"], scenario)
 

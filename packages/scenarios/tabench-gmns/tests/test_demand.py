@@ -12,6 +12,7 @@ FORMS = [
     "Trips from zone to zone\n\nDest;Origin;AM\r\n20;30;3\r\n;;\r\n20;10;1,5\r\n10;20;2\r\n"
     "30;20;1.200,25\r\n30.0;30;4",
     "from to trips\n30 20 3\n10  20 1.5\n20 10 2\n20 30 1200.25\n30 30 4\n",
+    "0e+00 1.0e+01 2.0e+01 3.0e+01\n1.0e+01 0 1.5 0\n2.0e+01 2 0 1.20025e3\n3.0e+01 0 3 4\n",
     ",30,10,20\n20,1200.25,2,\n10,0,0,1.5\n30,4,0,3\n",
     "\ufeffAM peak;;;\nzone;10;20;30\n10;0;1,5;0\n\n20;2;0;1200,25\n30;0;3;4\n",
     '"10"\t"20"\t"30"\n"10"\t0\t1.5\t0\n"20"\t2\t0\t1200.25\n"30"\t0\t3\t4\n',
@@ -79,7 +80,7 @@ def test_omx_is_matched_by_its_lookup(tmp_path):
     path = omx(tmp_path, data_am=np.array(TRIPS)[::-1, ::-1], lookup_taz=[b"c", b"b", b"a"])
     assert read_demand(path, ["a", "b", "c"]).matrix().tolist() == TRIPS
     path = omx(tmp_path, data_am=TRIPS, data_pm=np.eye(3))
-    with pytest.raises(InputError, match="more than one matrix. It has: 'am', 'pm'"):
+    with pytest.raises(InputError, match=r"more than one matrix\. It has: 'am', 'pm'"):
         read_demand(path)
     with pytest.raises(InputError, match=r"\[lookup=position\]"):
         read_demand(path, matrix="AM")

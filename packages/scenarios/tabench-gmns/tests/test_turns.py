@@ -72,7 +72,9 @@ def test_tolls_and_analysis_are_on_the_users_links(town, solved, tmp_path):
     assert selected["selected_flow"].to_pylist() == pytest.approx([40 / 3, 40 / 3, 0, 0])
     # 15 + 2 x = 20 + (30 - x) gives x = 35 / 3, and the toll is x times the slope.
     budget = Budget(iterations=200, target_gap=1e-12)
-    [run] = run_experiment(scenario, "itapas", budget, task="so", out=tmp_path).runs
+    [run] = run_experiment(
+        scenario, "itapas", budget, tasks="so", out=tmp_path, in_process=True
+    ).runs
     tolls = {r["link_id"]: float(r["toll"]) for r in rows(Path(run["folder"]) / "tolls.csv")}
     assert tolls == pytest.approx({"a": 35 / 3, "b": 0, "c": 55 / 6, "d": 0})
 
@@ -80,7 +82,9 @@ def test_tolls_and_analysis_are_on_the_users_links(town, solved, tmp_path):
 def test_a_model_may_emit_the_users_links_alone(town, tmp_path):
     scenario = load_scenario(town(movement=MOVES + "2,a,b,300\n"))
     model = CallableAdapter(lambda problem, rng: [30, 30, 0, 0], name="west")
-    [run] = run_experiment(scenario, model, Budget(iterations=1), out=tmp_path).runs
+    [run] = run_experiment(
+        scenario, model, Budget(iterations=1), out=tmp_path, in_process=True
+    ).runs
     assert run["metrics"]["relative_gap"] == pytest.approx((45 - 20) / 45)
     if run["metrics"]["flow_rmse"] is not None:
         assert run["metrics"]["flow_rmse"] == pytest.approx(50 / 3)

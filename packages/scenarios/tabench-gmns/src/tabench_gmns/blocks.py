@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -100,18 +101,18 @@ class Block:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         coded, values = columns[: len(layout.ids)], columns[len(layout.ids) :]
-        ids = [
-            ([*map(str.strip, x.dictionary.to_pylist())], np.from_dlpack(x.indices)) for x in coded
+        ids: list[Coded] = [
+            ([*map(str.strip, x.dictionary.to_pylist())], _numpy(x.indices)) for x in coded
         ]
         if not table.num_rows or any(not x or x[0] == '"' for cells, _ in ids for x in cells):
             return None  # An empty row, or a quote after a space.
         flat = pa.concat_arrays(values)
-        trips = np.from_dlpack(flat.fill_null(0.0) if flat.null_count else flat)
+        trips: Floats = _numpy(flat.fill_null(0.0) if flat.null_count else flat)
         return ids, trips.reshape(len(values), -1).T, flat.null_count
 
     def _by_table(self) -> tuple[list[Coded], Floats, int]:
         layout, table = self.layout, self._table()
-        ids = []
+        ids: list[Coded] = []
         for column in layout.ids:
             seen: dict[str, int] = {}
             codes = [seen.setdefault(cell, len(seen)) for cell in table.columns[str(column)]]
@@ -143,6 +144,10 @@ class Block:
     def _moved(self, error: InputError) -> InputError:
         error.file, error.line = self.layout.path, self._before() + (error.line or 0)
         return error
+
+
+def _numpy(array: Any) -> Any:
+    return np.from_dlpack(array)  # `to_numpy` imports pandas wherever that is installed.
 
 
 def _line_ends(data: bytes, stop: int) -> int:

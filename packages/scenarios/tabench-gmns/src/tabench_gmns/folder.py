@@ -82,6 +82,7 @@ def read_scenario(
             head=head,
             coordinates=points,
             attributes=links.attributes,
+            junctions=None,
             **links.values,
         )
         turns = None

@@ -37,6 +37,7 @@ def read_turns(
     usable = exists & uses.allowed(table, admitted)
 
     # Rows for several lanes make one turn, at the least of their penalties.
+    keys: Ints
     keys, turn = np.unique(listed[exists], return_inverse=True)
     costs = np.full(keys.size, np.inf)
     np.minimum.at(costs, turn, np.where(usable, penalty, np.inf)[exists])

@@ -14,6 +14,7 @@ from tabench_gmns.tables import (
     filled,
     heading,
     id_column,
+    label,
     open_table,
     own_id,
     plain_id,
@@ -52,7 +53,7 @@ def read_nodes(path: Path | None, links: Links) -> Nodes:
     else:
         table = open_table(path, _ID)
         names = id_column(table, str(heading(table, *_ID)))
-    marked = np.array([cell.lower() == "centroid" for cell in texts(table, "node_type")], np.bool_)
+    marked = np.array([label(cell) == "centroid" for cell in texts(table, "node_type")], np.bool_)
     with table.located():
         check_size(len(names), 1, 1)
         return Nodes(table, names, as_ids(names), marked | (truths(table, "is_centroid") == 1))
@@ -103,7 +104,7 @@ def _centroids_only(nodes: Nodes, zone: Ints, same: Bools, given: Factors) -> In
             row,
             f"zone {shown(nodes.names[row])} has several nodes, and this one has the zone's id. "
             "Its trips could start at this node only, or at any of them.",
-            f"Add [zones=centroid] or [zones=any_node] after the path. {BY_NODE_ID}",
+            f"{BY_NODE_ID} Otherwise add [zones=centroid] or [zones=any_node].",
         )
     return np.where(chosen | ~np.isin(zone, zone[chosen]), zone, -1)
 

@@ -68,7 +68,7 @@ def _chosen(found: dict[str, h5py.Dataset], factor: str, name: str | None) -> h5
 
 
 def _size(data: h5py.Dataset) -> int:
-    shape = data.shape or ()
+    shape = list(data.shape or ())
     if len(shape) != 2 or shape[0] != shape[1] or data.dtype.kind not in "fiu":
         raise InputError(f"the matrix must be square and of numbers, not {shape} of {data.dtype}.")
     if not 0 < shape[0] <= MAX_MATRIX_ZONES:

@@ -1,12 +1,16 @@
 """Columns under their several names, with blanks; ids; and CSV for other programs to read."""
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tabench import Bools, Floats, Ids, InputError, Ints, Table, read_table, shown, spreadsheet_text
 
+_EXPONENT = re.compile(r"-?\d[.,]?(\d{0,20})[eE]\+(\d{1,2})")
 _BLANK = frozenset({"", "nan", "null", "(null)", "na", "n/a"})
 _TRUTH = {"1": True, "true": True, "t": True, "yes": True, "y": True}
 _TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
@@ -74,13 +78,24 @@ def some_rows(table: Table, keep: Bools) -> Table:
     return Table(table.path, columns, [table.lines[row] for row in rows])
 
 
+def label(cell: str) -> str:
+    """Return a word such as `Centroid` or `AUTO` in one spelling."""
+    return unicodedata.normalize("NFKC", cell).lower().strip(" .\t")
+
+
 def own_id(cell: str) -> str:
     """Undo `spreadsheet_text`."""
     return cell[1:] if cell[:1] == "'" and spreadsheet_text(cell[1:]) == cell else cell
 
 
 def plain_id(cell: str) -> str:
-    """Undo what data frames and spreadsheets do to the id 7: 7.0, or 7,00."""
+    """Undo what data frames and spreadsheets do to the id 7: 7.0, 7,00 or 7.0e+00."""
+    if cell.isdigit():
+        return cell
+    # With fewer decimals than its exponent, as in 2.5E+11, an id has lost digits.
+    if (power := _EXPONENT.fullmatch(cell)) and len(power[1]) >= int(power[2]):
+        value = Decimal(cell.replace(",", "."))
+        return str(int(value)) if value == int(value) else cell
     whole, mark, zeros = cell.replace(",", ".").partition(".")
     rounded = mark and zeros.strip("0") == "" and len(zeros) != 3 and whole.lstrip("-").isdigit()
     return whole if rounded else own_id(cell)
@@ -103,6 +118,8 @@ def as_ids(names: Sequence[str]) -> Ids:
 def id_column(table: Table, name: str) -> list[str]:
     """Return a column of ids that must be filled and unique."""
     names, rows = [*map(own_id, table.columns[name])], dict[str, int]()
+    if all(plain_id(text) != text == own_id(text) for text in table.columns[name]):
+        names = [*map(plain_id, names)]  # The whole column was saved as decimals.
     for row, text in enumerate(names):
         if not text:
             raise table.error(row, f"{name} is empty.", "Give every row an id.")

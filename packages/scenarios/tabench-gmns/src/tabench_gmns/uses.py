@@ -7,7 +7,7 @@ import numpy as np
 from tabench import Bools, Table
 
 from tabench_gmns.discovery import only
-from tabench_gmns.tables import open_table, texts
+from tabench_gmns.tables import label, open_table, texts
 
 _CARS = {"auto", "car", "sov"}
 
@@ -30,7 +30,7 @@ def names_of(use: str, folder: Path) -> set[str]:
 
 def listed(cell: str) -> set[str]:
     """Return the uses in a cell such as `WALK, BIKE` or `walk;bike`."""
-    return {use.strip().lower() for use in re.split(r"[,;|]", cell)} - {""}
+    return {label(use) for use in re.split(r"[,;|]", cell)} - {""}
 
 
 def use_cells(table: Table) -> list[str]:

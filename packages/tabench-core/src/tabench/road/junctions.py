@@ -101,9 +101,8 @@ def with_junctions(roads: Network, turns: Turns | None = None, zone: Ints | None
     values = {name: np.zeros(starts.size) for name in LINK_VALUES}
     values |= dict.fromkeys(("capacity", "beta"), np.ones(starts.size))
     values["free_flow_time"][: turns.penalty.size] = turns.penalty
-    through = np.append(
-        roads.through & ~(split & (zone >= 0)), np.ones(count - roads.n_nodes, bool)
-    )
+    through = np.append(roads.through | split, np.ones(count - roads.n_nodes, np.bool_))
+    through[roads.zone_nodes] &= ~split[roads.zone_nodes]
     return replace(
         roads,
         node_ids=_extended(roads.node_ids, count - roads.n_nodes),
