@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from tabench import Budget, Example, ScenarioInfo, affine_scenario, load_scenario
 
-Share = Callable[[float, float], float]  # Of route A, given c_A - c_B and their free-flow times.
+Share = Callable[
+    [float, float], float
+]  # Of route A, given c_A - c_B and their summed free-flow time.
 
 
 def _fixed_point(trips: float, share: Callable[[float], float]) -> float:

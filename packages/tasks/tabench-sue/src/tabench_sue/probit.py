@@ -12,7 +12,7 @@ class DrawLoading:
     def __init__(self, scenario: Scenario) -> None:
         links = scenario.network.n_links
         self.copies = max(1, _STACK // links)
-        self._source = np.arange(links)
+        self._source: Ints = np.arange(links)
         if self.copies > 1:
             scenario, self._source = _stacked(scenario, self.copies)
         self._paths = ShortestPaths(scenario)

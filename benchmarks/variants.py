@@ -1,0 +1,53 @@
+"""How long the solvers of the other static tasks take to reach a certified target.
+
+python benchmarks/variants.py [MODEL ...]
+"""
+
+import sys
+from typing import NamedTuple
+
+from common import print_heading, print_row, scenario_of
+from tabench import Budget, TaskContext, load_task, run_experiment
+
+SECONDS = 60
+
+
+class Case(NamedTuple):
+    """One row of the table."""
+
+    task: str
+    model: str
+    target: float | None = 1e-4  # None for the certificate's noise floor.
+    scenario: str = "chicagosketch"
+
+
+CASES = (
+    Case("sue-logit", "sue-logit"),
+    Case("sue-logit", "sue-logit-newton", 1e-8),
+    Case("sue-probit", "sue-probit-msa", None),
+)
+
+
+def measure(case: Case) -> None:
+    """Print the checkpoint at which a run stopped."""
+    scenario, task, target = scenario_of(case.scenario), load_task(case.task), case.target
+    if target is None:
+        target = task.prepare(scenario, TaskContext()).scorer.provenance()["noise_floor"]
+    budget = Budget(seconds=SECONDS, target_gap=target)
+    experiment = run_experiment(
+        scenario, case.model, budget, tasks=task, macroreps=1, in_process=True
+    )
+    [run] = experiment.runs
+    if run["reason"]:
+        raise SystemExit(f"{case.model} on {case.scenario}: {run['reason']}")
+    work = [run[axis] for axis in ("iterations", "sp_calls", "wall_seconds")]
+    print_row(case.model, [case.task, case.scenario, target, run["metrics"][task.ranking], *work])
+
+
+if __name__ == "__main__":
+    print_heading(
+        "model", "task", "scenario", "target", "reached", "iterations", "sp_calls", "seconds"
+    )
+    for chosen in CASES:
+        if chosen.model in sys.argv[1:] or not sys.argv[1:]:
+            measure(chosen)
