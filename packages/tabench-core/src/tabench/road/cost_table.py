@@ -10,7 +10,7 @@ BPR is the first. The conical and Akçelik laws are both the second.
 
 import numpy as np
 
-from tabench.arrays import Floats
+from tabench.arrays import Floats, read_only
 from tabench.road.network import Network
 
 KIND, BASE, SCALE, SHAPE, KNEE, PER_CAPACITY, PRELOAD, MARGINAL = range(8)
@@ -33,6 +33,35 @@ def cost_table(network: Network, law: str, fixed: Floats, *, marginal: bool) -> 
     finite = np.asarray(np.isfinite(table).all(axis=1))
     network.require(finite, "free_flow_time", "small enough for a finite cost")
     return table
+
+
+def adjusted_table(
+    table: Floats,
+    *,
+    stretch: float = 1.0,
+    preload: Floats | float = 0.0,
+    scale: float = 1.0,
+    fixed: Floats | float = 0.0,
+) -> Floats:
+    """Return the table of max(0, scale * cost(stretch * flow + preload) + fixed).
+
+    `cost` is that of `table`, which must not be marginal.
+    """
+    table = table.copy()
+    table[:, PRELOAD] = (table[:, PRELOAD] + preload) / stretch
+    table[:, PER_CAPACITY] *= stretch
+    table[:, SCALE] *= scale
+    base = scale * table[:, BASE] + fixed
+    table[:, BASE] = np.where(table[:, KIND] == CONSTANT, np.maximum(base, 0.0), base)
+    return read_only(table)
+
+
+def affine_table(constant: Floats, slope: Floats) -> Floats:
+    """Return the table of max(0, constant + slope * flow)."""
+    table = np.zeros((slope.size, 8))
+    table[:, KIND], table[:, BASE], table[:, SCALE] = POWER, constant, slope
+    table[:, [SHAPE, PER_CAPACITY]] = 1.0
+    return read_only(table)
 
 
 def _bpr(network: Network) -> _Terms:

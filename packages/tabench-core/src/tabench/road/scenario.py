@@ -63,10 +63,14 @@ class Scenario(BaseScenario):
         """[link, column] The costs that routes equalise, for `price` and `integral` in kernels."""
         return read_only(self._cost_table())
 
-    def _cost_table(self, *, marginal: bool = False) -> Floats:
+    @property
+    def fixed_cost(self) -> Floats:
+        """[link] The weighted toll and length, which no flow changes."""
         network, costs = self.network, self.costs
-        fixed = costs.toll_weight * network.toll + costs.distance_weight * network.length
-        return cost_table(network, costs.law, fixed, marginal=marginal)
+        return costs.toll_weight * network.toll + costs.distance_weight * network.length
+
+    def _cost_table(self, *, marginal: bool = False) -> Floats:
+        return cost_table(self.network, self.costs.law, self.fixed_cost, marginal=marginal)
 
     def link_cost(self, flows: ArrayLike) -> Floats:
         """Return the cost [link] at these flows. Negative flows count as 0."""
