@@ -76,14 +76,9 @@ def test_entry_points_match_the_catalogue():
         assert all("/d1639b4ef218" in file.url for file in source.files().values())
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"),
-    [("munich", "infinite on 97 links")]
-    + [(f"{city}-asymmetric", "not BPR") for city in ("winnipeg", "terrassa", "hessen")],
-)
-def test_exclusions_say_why(name, reason):
-    with pytest.raises(InputError, match=reason):
-        tabench.load_scenario(name)
+def test_an_exclusion_says_why():
+    with pytest.raises(InputError, match="infinite on 97 links"):
+        tabench.load_scenario("munich")
 
 
 def test_the_hooks_import_nothing_heavy():
@@ -217,6 +212,6 @@ def test_asymmetric_files_are_plain_bpr_only_on_request(city, links):
     if not folder.is_dir():
         pytest.skip("the mirror is not a folder that holds this network")
 
-    with pytest.raises(InputError, match="not BPR"):
+    with pytest.raises(InputError, match=r"not BPR.*tabench-multiclass"):
         tabench.load_scenario(folder)
     assert tabench.load_scenario(f"{folder}[law=bpr]").network.n_links == links

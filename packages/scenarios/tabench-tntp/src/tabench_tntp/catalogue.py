@@ -35,6 +35,7 @@ def catalogue() -> dict[str, Any]:
 class TntpSource(ScenarioSource):
     """A network of the catalogue."""
 
+    citations: ClassVar[tuple[str, ...]] = (catalogue()["citation"],)
     key: ClassVar[str]
     entry: ClassVar[dict[str, Any]]
 
@@ -69,7 +70,7 @@ class TntpSource(ScenarioSource):
         """Put all its files in the cache."""
         self._paths(*self.files())
 
-    def build(self) -> Scenario:
+    def build(self) -> BaseScenario:
         """Return the scenario."""
         paths = self._paths(*self.files())
         file = read_network(paths["net"])

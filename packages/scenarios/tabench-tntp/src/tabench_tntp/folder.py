@@ -86,10 +86,10 @@ def _only(folder: Path, role: str, candidates: list[Path], chosen: str | None) -
 
 
 def _refuse_excluded(net: Path) -> None:
-    for key, entry in catalogue()["excluded"].items():
+    for key, entry in (catalogue()["excluded"] | catalogue()["not_bpr"]).items():
         if net.name.lower() == entry["net"].lower():
             raise InputError(
-                f"this file has the name of the excluded network '{key}'. {entry['reason']}",
+                f"this file has the name of the network '{key}'. {entry['reason']}",
                 remedy="To read it as plain BPR all the same, put [law=bpr] after the path.",
                 file=net,
             )

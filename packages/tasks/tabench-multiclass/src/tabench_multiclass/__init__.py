@@ -1,0 +1,5 @@
+"""Equilibria of several vehicle classes, and of links that interact."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
