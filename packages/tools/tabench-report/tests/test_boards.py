@@ -156,6 +156,13 @@ def test_negative_scores_are_ranked_without_logarithms(store, tmp_path):
     assert [(s.model, s.final) for s in standings(tmp_path).values()] == [("b", -5), ("a", -3)]
 
 
+@pytest.mark.parametrize(("gap", "target"), [(1e-9, 1e-4), (1e-3, 1e-2), (0.5, 1e-2)])
+def test_the_default_target_is_one_that_a_run_reaches(store, tmp_path, gap, target):
+    store(tmp_path, "a", "x", [gap])
+
+    assert boards(tmp_path)[0].target == target
+
+
 def test_a_difference_is_paired(store, tmp_path):
     for macrorep, work in enumerate([2, 4, 8, 16, 32]):
         for model in "ab":

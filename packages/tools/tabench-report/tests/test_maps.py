@@ -53,6 +53,10 @@ def test_a_scatter_puts_the_reference_across():
     assert flow_scatter([3, 4], [1, 2]).axes[0].lines[0].get_xydata().tolist() == [[1, 3], [2, 4]]
 
 
+def test_a_notebook_can_show_a_figure_without_pyplot():
+    assert flow_scatter([3, 4], [1, 2])._repr_png_().startswith(b"\x89PNG")
+
+
 def test_what_cannot_be_drawn_is_refused(braess):
     with pytest.raises(tabench.InputError, match="2 flows for 5 links"):
         flow_map(braess, [1, 2])

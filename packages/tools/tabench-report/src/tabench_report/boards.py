@@ -162,8 +162,11 @@ class Board:
         usual = self.runs[0].scoring.get("targets") or usual
         lowest = max(self.floor(run) for run in self.runs)
         asked = [target for target in [self.options.target] if target and target >= lowest]
-        valid = [target for target in usual if target >= lowest] or [lowest]
-        return sorted({*valid, *asked}, reverse=True), (asked or valid[len(valid) // 2 :])[0]
+        valid = sorted((target for target in usual if target >= lowest), reverse=True) or [lowest]
+        # The middle target, or a looser one if nothing reaches it: its profiles would be empty.
+        best = min(run.normalised(run.values).min(initial=math.inf) for run in self.runs)
+        reached = [target for target in valid[len(valid) // 2 :: -1] if best < target]
+        return sorted({*valid, *asked}, reverse=True), (asked or reached or valid)[0]
 
 
 def make_boards(runs: Iterable[Run], options: Options) -> list[Board]:

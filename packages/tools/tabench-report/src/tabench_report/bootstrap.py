@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tabench import Floats, Ints, RngBundle
 
-from tabench_report.curves import quantile
+from tabench_report.curves import order_index, quantile
 
 CONFIDENCE = 0.95
 FOR_SCALARS, FOR_BANDS = 10_000, 1_000  # Resamples.
@@ -16,7 +16,8 @@ FOR_SCALARS, FOR_BANDS = 10_000, 1_000  # Resamples.
 def interval(replicates: ArrayLike, confidence: float = CONFIDENCE) -> tuple[Floats, Floats]:
     """Return the percentile interval along the last axis, by order statistics."""
     ordered = np.sort(np.asarray(replicates, float))
-    return quantile(ordered, (1 - confidence) / 2), quantile(ordered, (1 + confidence) / 2)
+    low, high = (order_index((1 + sign * confidence) / 2, ordered.shape[-1]) for sign in (-1, 1))
+    return ordered[..., low].copy(), ordered[..., high].copy()  # A view would keep every replicate.
 
 
 class Bootstrap:
@@ -36,7 +37,9 @@ class Bootstrap:
         values, counts = np.asarray(values, float), self._draw(macroreps)[1]
         censored = np.isinf(values)
         means = np.where(censored, 0.0, values) @ counts / len(macroreps)
-        return np.where(censored @ counts > 0, math.inf, means) if censored.any() else means
+        if censored.any():
+            means[censored.astype(float) @ counts > 0] = math.inf
+        return means
 
     def quantiles(self, values: ArrayLike, macroreps: Sequence[int], beta: float) -> Floats:
         """Return quantiles [resample] of values [run]."""

@@ -11,7 +11,7 @@ from tabench import Floats
 from tabench_report.boards import Board, Problem
 from tabench_report.bootstrap import FOR_BANDS, Bootstrap, interval
 from tabench_report.curves import difference, knots, quantile, sampled
-from tabench_report.options import AXES
+from tabench_report.options import AXES, UNITS
 from tabench_report.profiles import cdf_profile, performance_profiles, quantile_profile
 from tabench_report.ranking import Ranking
 from tabench_report.tables import number
@@ -43,6 +43,7 @@ class Chart:
     y_label: str
     x_scale: str = "log"  # Or "log2" or "linear".
     y_scale: str = "share"  # Or "log", "linear", or "difference" of shares.
+    x_end: float | None = None  # Where the budget ends.
     points: bool = False
     axis: str | None = None
     target: float | None = None
@@ -53,7 +54,8 @@ class Chart:
 
 def make_charts(board: Board, ranking: Ranking) -> list[Chart]:
     """Return a board's charts for every axis and target."""
-    bootstrap, charts = Bootstrap(board.seed, FOR_BANDS), []
+    bootstrap = Bootstrap(board.seed, FOR_BANDS)
+    charts: list[Chart] = []
     for axis in board.measured:
         for problem in board.problems:
             charts += _progress(board, problem, axis, bootstrap)
@@ -131,7 +133,7 @@ class _Profiles:
         yield self._performance()
         if budgets := _budgets(board, self._axis):
             times = {m: [t / b for t, b in zip(times[m], budgets, strict=True)] for m in times}
-            base = replace(base, x_label=f"Share of the budget of {AXES[self._axis].lower()}")
+            base = replace(base, x_end=1.0, x_label=f"Share of the budget of {UNITS[self._axis]}")
             yield replace(
                 base,
                 kind="cdf-solvability",
@@ -144,7 +146,7 @@ class _Profiles:
             yield replace(
                 base,
                 kind="difference",
-                title="Difference profile",
+                title=f"Difference from {reference}",
                 caption=f"Each model's share solved less that of {reference}; above 0 is better.",
                 y_label="Difference in share solved",
                 y_scale="difference",
@@ -211,7 +213,7 @@ class _Profiles:
             title="Performance profile",
             caption="The share of scenarios solved within a factor of the best of all ranked "
             "models (Dolan and Moré). It does not order the runners-up.",
-            x_label=f"{AXES[self._axis]}, as a multiple of the least",
+            x_label=f"{UNITS[self._axis]}, as a multiple of the least",
             x_scale="log2",
             series=[Series(m, c.x, c.y) for m, c in performance_profiles(times).items()],
         )

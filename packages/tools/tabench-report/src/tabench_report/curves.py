@@ -51,6 +51,11 @@ class Curve:
         return Curve(self.x, 1 - np.log(np.clip(self.y, floor, 1.0)) / math.log(floor), 1.0)
 
 
+def order_index(beta: float, count: int) -> int:
+    """Return the place, from 0, of the `beta`-quantile among `count` sorted values."""
+    return max(math.ceil(round(beta * count, 9)), 1) - 1
+
+
 def quantile(values: ArrayLike, beta: float, rule: Rule = "order") -> Floats:
     """Return the quantile along the last axis.
 
@@ -62,7 +67,7 @@ def quantile(values: ArrayLike, beta: float, rule: Rule = "order") -> Floats:
     ordered = np.sort(np.asarray(values, float), axis=-1)
     count = ordered.shape[-1]
     if rule == "order" or count == 1:
-        return ordered[..., max(math.ceil(round(beta * count, 9)), 1) - 1]
+        return ordered[..., order_index(beta, count)]
     place = (int(99 * beta) + 1) * (count + 1)  # In hundredths, from 1.
     upper = min(max(place // 100, 1), count - 1)
     share = place - 100 * upper

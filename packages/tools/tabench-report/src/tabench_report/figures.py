@@ -50,7 +50,7 @@ def encoded(figure: Figure) -> dict[str, bytes]:
 
 def limits(chart: Chart, beside: Sequence[Chart] = ()) -> tuple[Range, Range]:
     """Return the ranges of x and y. That of y also covers the charts `beside` it."""
-    x = np.concatenate([[], *(series.x for series in chart.series)])
+    x = np.concatenate([[chart.x_end or math.nan], *(series.x for series in chart.series)])
     drawn = (series for each in (chart, *beside) for series in each.series)
     bands = (part for s in drawn for part in (s.y, s.low, s.high) if part is not None)
     fixed = {"share": (-0.03, 1.03), "difference": (-1.05, 1.05)}.get(chart.y_scale)
@@ -64,8 +64,8 @@ def _range(values: np.ndarray, scale: str) -> Range:
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     if scale == "log2":
         low, high = 0.0, max(high, 0.6)
-    elif logarithmic and high - low < 1:
-        low, high = math.floor(low), max(math.ceil(high), math.floor(low) + 1)
+    elif logarithmic and math.floor(high) <= math.ceil(low):  # Fewer than two labels.
+        low, high = min(math.floor(low), math.ceil(high) - 1), math.ceil(high)
     margin = 0.04 * (high - low or abs(high) or 1.0)
     low, high = low - margin, high + margin
     return (10**low, 10**high) if logarithmic else (low, high)
@@ -77,7 +77,7 @@ def _figure(charts: Sequence[Chart], looks: Mapping[str, Look]) -> Figure:
     across = min(len(charts), 2 if len(charts) == 4 else 3 if len(charts) in (5, 6, 9) else 4)
     down = math.ceil(len(charts) / across)
     width = WIDTH if across > 1 else WIDTH / 2
-    per_line = max(1, int(width / (0.44 + 0.06 * max(map(len, names), default=1))))
+    per_line = max(1, int(width / (0.46 + 0.055 * max(map(len, names), default=1))))
     lines = math.ceil(len(names) / per_line)
     figure = new_figure(width, (2.3 if across < 3 else 1.85) * down + 0.2 + 0.17 * lines)
     for place, chart in enumerate(charts):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 import unicodedata
 
 from tabench import printable, spreadsheet_text
@@ -85,7 +86,13 @@ def to_latex(table: Table) -> str:
             text = re.sub(r"(\d)e(-?\d+)", r"\1$\\times$10\\textsuperscript{$\2$}", text)
         return rf"\textbf{{{text}}}" if entry.mark == "best" else text
 
-    head, *body = (" & ".join(map(cell, row)) + r" \\" for row in [table.headings, *table.rows])
+    def heading(entry: Entry, side: str) -> str:
+        lines = [] if entry.model else textwrap.wrap(entry.text, 10, break_long_words=False)
+        stacked = r"\\".join(map(latex_text, lines))
+        return rf"\shortstack[{side}]{{{stacked}}}" if len(lines) > 1 else cell(entry)
+
+    rows = [map(heading, table.headings, _sides(table)), *(map(cell, row) for row in table.rows)]
+    head, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{_sides(table)}}}", r"\toprule", head, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%", ""])
 

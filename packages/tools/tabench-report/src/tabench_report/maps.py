@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -63,7 +64,7 @@ def od_heatmap(demand: Demand, axes: Axes | None = None) -> Figure:
         norm, edge = LogNorm(min(low, high / 10), high), side * block - 0.5
         image = axes.imshow(
             np.ma.masked_equal(trips, 0),
-            colormaps["YlGnBu"],
+            colormaps["YlGnBu"].with_extremes(bad="white"),
             norm,
             interpolation="nearest",
             extent=(-0.5, edge, edge, -0.5),
@@ -96,7 +97,11 @@ def flow_scatter(
             if np.shape(y) != x.shape:
                 raise InputError(f"there are {np.size(y)} flows and {x.size} reference flows.")
             dense = x.size > MOST_VECTORS
-            pen = {"markersize": 2 if dense else 3, "markeredgewidth": 0, "rasterized": dense}
+            pen: dict[str, Any] = {
+                "markersize": 2 if dense else 3,
+                "markeredgewidth": 0,
+                "rasterized": dense,
+            }
             dots += axes.plot(x, y, "o", color=colours[model], alpha=0.8, **pen)
         ends = (
             min(axes.get_xlim()[0], axes.get_ylim()[0]),
@@ -156,14 +161,17 @@ def _map(
     lines, values, weights = lines[placed], values[placed], weights[placed]
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     span = float((high - low).max()) or 1.0
-    widest = float(np.clip(60 / math.sqrt(roads.n_links), 0.9, 2.6))  # Points.
-    # Each direction moves to its own right, so that the two of a road do not hide each other.
-    along = lines[:, 1] - lines[:, 0]
-    length = np.hypot(*along.T).clip(span * 1e-9)[:, None]
-    lines = lines + (along[:, ::-1] * (1, -1) / length * span * widest / 330)[:, None]
+    widest = float(np.clip(60 / math.sqrt(roads.n_links), 1.1, 2.6))  # Points.
     norm = Normalize(*ends)
     shade = np.rint(np.clip(norm(values), 0, 1) * _LEVELS).astype(int)
     weight = np.rint(np.sqrt(np.clip(weights / _high(np.append(weights, 0)), 0, 1)) * 8).astype(int)
+    width = widest * (0.2 + 0.8 * np.linspace(0, 1, 9) ** 2)  # [weight]
+    # Each direction moves to its own right, so that the two of a road do not hide each other.
+    along = lines[:, 1] - lines[:, 0]
+    length = np.hypot(*along.T).clip(span * 1e-9)[:, None]
+    lines = (
+        lines + (along[:, ::-1] * (1, -1) / length * span * width[weight][:, None] / 360)[:, None]
+    )
     # One path with breaks for each class is far quicker to draw than one for each link.
     classes, member = np.unique(weight * (_LEVELS + 1) + shade, return_inverse=True)
     broken = np.pad(lines, ((0, 0), (0, 1), (0, 0)), constant_values=math.nan)
@@ -172,7 +180,7 @@ def _map(
         collection = LineCollection(
             [broken[member == each].reshape(-1, 2) for each in range(classes.size)],
             colors=colours(classes % (_LEVELS + 1) / _LEVELS),
-            linewidths=widest * (0.15 + 0.85 * (classes // (_LEVELS + 1) / 8) ** 2),
+            linewidths=width[classes // (_LEVELS + 1)],
             capstyle="round",
             rasterized=roads.n_links > MOST_VECTORS,
         )

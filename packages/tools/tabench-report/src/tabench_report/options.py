@@ -13,6 +13,7 @@ AXES = {
     "calibrated_time": "Calibrated time",
     "wall_seconds": "Seconds",
 }
+UNITS = {axis: name.split()[-1].lower() for axis, name in AXES.items()}  # For narrow places.
 
 
 @dataclass(frozen=True, kw_only=True)

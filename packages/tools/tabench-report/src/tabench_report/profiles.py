@@ -16,11 +16,12 @@ def cdf_profile(times: Times) -> Curve:
     """Return the share of runs solved by each time, with every problem weighted equally."""
     problems = _problems(times)
     pooled = np.concatenate(problems)
-    x, y = np.unique(pooled[np.isfinite(pooled)]), 0.0
+    x = np.unique(pooled[np.isfinite(pooled)])
+    y = np.zeros(x.size)
     for size in sorted({runs.size for runs in problems}):  # Whole counts, so order cannot matter.
         alike = np.sort(np.concatenate([runs for runs in problems if runs.size == size]))
         y += np.searchsorted(alike, x, "right") / size
-    return Curve(x, np.asarray(y) / len(problems), 0.0)
+    return Curve(x, y / len(problems), 0.0)
 
 
 def quantile_profile(times: Times, beta: float = 0.5, rule: Rule = "order") -> Curve:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from tabench import BaseScenario, InputError, atomic_path, load_scenario
+from threadpoolctl import threadpool_limits
 
 from tabench_report import citations, formats, stored, tables
 from tabench_report.boards import Board, make_boards
@@ -62,7 +63,7 @@ def report_files(
     """Return the contents of a report by path. They do not depend on the order of the runs."""
     pens, cited = looks(run.model for run in runs), citations.owed(runs)
     files: Files = {}
-    with styled():
+    with styled(), threadpool_limits(1):  # Threads slow down the bootstrap's small products.
         sections = [
             _section(f"{place}-{_slug(board.task)}-{_slug(board.track)}", board)
             for place, board in enumerate(make_boards(runs, options), 1)

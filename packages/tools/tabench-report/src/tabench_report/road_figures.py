@@ -69,8 +69,10 @@ def road_figures(
 
 
 def _published(task: str, scenario: Scenario, manifest: Manifest) -> Floats | None:
-    used = ((manifest.get("scoring") or {}).get("reference") or {}).get("source")
-    if used != "published" or not scenario.info.built_by:
+    used = (manifest.get("scoring") or {}).get("reference")
+    if not (
+        isinstance(used, dict) and used.get("source") == "published" and scenario.info.built_by
+    ):
         return None
     solution = load_source(scenario.info.built_by[0]).published(scenario, task)
     return None if solution is None else accept_flows(scenario.network, solution).flows

@@ -1,5 +1,6 @@
 """How every figure looks, and how each model is told apart."""
 
+import io
 import math
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -27,12 +28,12 @@ _MARKERS = "os^Dv"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _FONT = "DejaVu Sans"  # It comes with Matplotlib, so figures are the same everywhere.
 _SETTINGS: Any = {
-    **{"font.family": _FONT, "font.size": 7.5, "axes.titlesize": 8, "legend.frameon": False},
+    **{"font.family": _FONT, "font.size": 7.5, "axes.titlesize": 9, "legend.frameon": False},
     **{"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False},
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
     **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), "#8a929c"),
     **{"axes.spines.top": False, "axes.spines.right": False, "axes.linewidth": 0.6},
-    **{"axes.titlelocation": "left", "axes.titleweight": "bold", "axes.axisbelow": True},
+    **{"axes.titlelocation": "left", "axes.axisbelow": True},
     **{"axes.titley": 1.0, "grid.color": GRID, "grid.linewidth": 0.5, "savefig.dpi": 300},
     **{"pdf.fonttype": 42, "svg.hashsalt": "tabench"},
 }
@@ -60,9 +61,16 @@ def styled() -> AbstractContextManager[None]:
     return mpl.rc_context(_SETTINGS)
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Let a notebook show the figure, even if pyplot was never imported."""
+        self.savefig(out := io.BytesIO(), format="png", dpi=130)
+        return out.getvalue()
+
+
 def new_figure(width: float = WIDTH, height: float = 3.0) -> Figure:
     """Return an empty figure of this size in inches, which needs no display."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return _Figure(figsize=(width, height), layout="constrained")
 
 
 def label(text: str, most: int = 60) -> str:

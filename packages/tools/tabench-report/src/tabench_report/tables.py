@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tabench_report.boards import Board, Problem, budget_text, grouped
 from tabench_report.curves import quantile
-from tabench_report.options import AXES
+from tabench_report.options import AXES, UNITS
 from tabench_report.ranking import Interval, Ranking, Standing
 from tabench_report.runs import Run
 
@@ -38,7 +38,8 @@ def number(value: float) -> str:
     """Return two or three significant digits, or all of a whole part."""
     if value and not 1e-2 <= abs(value) < 1e7:
         digits, power = f"{value:.1e}".split("e")
-        return f"{digits.removesuffix('.0') if float(f'{value:.0e}') == value else digits}e{int(power)}"
+        exact = float(f"{value:.0e}") == value
+        return f"{digits.removesuffix('.0') if exact else digits}e{int(power)}"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
@@ -67,14 +68,15 @@ def ranking_table(board: Board, ranking: Ranking, axis: str, target: float) -> T
         )
     headings = [
         *("Rank", "Model", f"Solved to {number(target)}"),
-        *(f"{AXES[axis]}, {statistic}" for statistic in ("mean", "median")),
+        *(f"{statistic} {UNITS[axis]}" for statistic in ("Mean", "Median")),
         *(f"Final {board.score_label}", "Runs", "Censored"),
         *("No certificate", "Training seconds", "Training calls", "Evidence", "Own gap", "Remarks"),
     ]
     optional = (9, 10, 13)  # Columns that are left out when they are empty.
     kept = [i for i in range(14) if i not in optional or any(row[i] != Entry() for row in rows)]
     return Table(
-        f"{board.title}. Ranked on {len(board.shared)} of {len(board.problems)} scenarios.",
+        f"{board.title}. Ranked by {AXES[axis].lower()}, on {len(board.shared)} of "
+        f"{len(board.problems)} scenarios.",
         [Entry(headings[i]) for i in kept],
         [[row[i] for i in kept] for row in rows],
         (2, kept.index(11)),
@@ -186,7 +188,7 @@ def _by_scenario(
 
 def _solved(standing: Standing) -> list[Entry]:
     ends = standing.solved_interval
-    ends_text = f"[{ends[0]:.0%}, {ends[1]:.0%}]" if ends else ""
+    ends_text = f"[{ends[0]:.0%}, {ends[1]:.0%}]" if ends and ends[0] < ends[1] else ""
     share = Entry(f"{standing.solved:.0%}", standing.solved, ends, ends_text)
     return [share, _work(standing.mean_work, "–"), _work(standing.median_work)]
 
@@ -237,7 +239,7 @@ def _remarks(board: Board, model: str, runs: list[Run], axis: str) -> Iterable[s
     if any(axis in run.result["declared"] for run in runs):
         yield "its work is declared, not metered"
     if unenforced := sorted({name for run in runs for name in run.result["unenforced"]}):
-        yield f"not held to the budget of {', '.join(unenforced)}"
+        yield f"no limit on {', '.join(unenforced)}"
     if board.track != "deterministic" and not all(run.result["seedable"] for run in runs):
         yield "takes no seed"
 

@@ -158,7 +158,7 @@ class Manifest(_Strict):
         """Return the declaration. Fingerprints are not stored, so whole families count as seen."""
         card = self.capabilities.trained_on
         seen = card and card.model_dump(exclude={"split"})
-        return Capabilities(**self.capabilities.model_dump() | {"trained_on": seen})
+        return Capabilities.model_validate(self.capabilities.model_dump() | {"trained_on": seen})
 
 
 def read_manifest(run: Path) -> Manifest:

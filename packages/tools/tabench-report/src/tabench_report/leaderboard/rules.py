@@ -138,11 +138,11 @@ def _capped(run: Run, fresh: Record | None, scoring: Record) -> Run:
         stated = math.inf if result["reason"] else certified
         if not same_work or not math.isclose(run.values[-1], stated, rel_tol=1e-5, abs_tol=1e-11):
             raise InputError("its last checkpoint is not the state that its manifest describes.")
-    verdict = {key: fresh[key] if fresh else None for key in ("evidence", "reason")}
-    verdict["reason"] = verdict["reason"] or result["reason"]
-    verdict["metrics"] = fresh["metrics"] if fresh else dict.fromkeys(result["metrics"])
-    verdict["metrics"].setdefault(result["ranking"], None)
+    fresh = fresh or {"evidence": None, "reason": None, "metrics": {result["ranking"]: None}}
+    verdict = {key: fresh[key] for key in ("evidence", "metrics")}
+    verdict["reason"] = fresh["reason"] or result["reason"]
     values = np.maximum(run.values, certified)
     final = certified if result["status"] == "ok" and not verdict["reason"] else math.inf
     manifest = run.manifest | {"result": result | verdict, "scoring": scoring}
-    return replace(run, manifest=manifest, values=values, final=final)
+    certifiable = result["status"] != "ok" or bool(verdict["reason"]) or score is not None
+    return replace(run, manifest=manifest, values=values, final=final, certifiable=certifiable)
