@@ -1,0 +1,1 @@
+"""Bounded rationality: travellers accept any route within a band above the cheapest."""

@@ -1,0 +1,1 @@
+"""Side constraints: link flows may not exceed their caps."""
