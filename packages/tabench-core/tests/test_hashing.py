@@ -113,7 +113,8 @@ def test_a_scenario_hash_from_its_bytes(scenario):
 def test_every_field_changes_the_hash(scenario):
     network, demand = scenario.network, scenario.demand
     variants = [scenario, MarginalScenario(**scenario.__getstate__())]
-    for name in {field.name for field in fields(network)} - {"coordinates", "attributes"}:
+    # Junctions come with further links; the tests of tabench-gmns hash those.
+    for name in {f.name for f in fields(network)} - {"coordinates", "attributes", "junctions"}:
         old = getattr(network, name)
         new = replace(network, **{name: np.nextafter(old, 99) if old.dtype == float else old[::-1]})
         trips = replace(demand, zone_ids=new.zone_ids)
