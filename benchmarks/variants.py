@@ -22,9 +22,21 @@ class Case(NamedTuple):
 
 
 CASES = (
+    Case("elastic", "fw-elastic"),
+    Case("combined", "evans"),
+    Case("br-ue", "br-ue"),
+    Case("sc-ue", "sc-tap"),
     Case("sue-logit", "sue-logit"),
     Case("sue-logit", "sue-logit-newton", 1e-8),
     Case("sue-probit", "sue-probit-msa", None),
+    Case("multiclass", "multiclass-diag"),
+    Case("vi", "vi-diag"),
+    Case("vi", "vi-extragradient"),
+    *(
+        Case("vi", model, scenario=f"{city}-asymmetric")
+        for city in ("winnipeg", "terrassa", "hessen")
+        for model in ("vi-diag", "vi-extragradient")
+    ),
 )
 
 

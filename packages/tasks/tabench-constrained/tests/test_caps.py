@@ -104,7 +104,7 @@ def test_swapped_trips_are_refused_by_the_bound_under_its_tolls():
     # idle links make the network too large for a linear programme.
     links = [(1, 3, 1, 1), (2, 4, 1, 1), (1, 4, 2.5, 0), (2, 3, 2.5, 0)]
     links += [(1, 3, 2.5, 1), (2, 4, 2.5, 1)]
-    scenario = affine_scenario([*links, *[(8, 9, 1, 0)] * 2500], {(1, 3): 1, (2, 4): 1})
+    scenario = affine_scenario([*links, *[(8, 9, 0, 0)] * 2500], {(1, 3): 1, (2, 4): 1})
     flows, tolls = np.pad([[0.1, 0.1, 0.9, 0.9], [1.4, 1.4, 0, 0]], ((0, 0), (0, 2502)))
     scorer = load_task('sc-ue[caps={"1":0.1,"2":0.1}]').prepare(scenario, TaskContext()).scorer
     fake = scorer.accept(FlowsAndTolls(flows, tolls))

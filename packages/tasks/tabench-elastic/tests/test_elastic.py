@@ -164,7 +164,7 @@ def test_free_trips_and_banned_turns(solve, tmp_path, model, task):
 def test_swapped_trips_are_refused_by_the_bound():
     # At the cost 1, each pair wants one trip. They cross over, which balances and has no excess.
     # The idle links make the network too large for a linear programme.
-    scenario = affine_scenario([*SWAP, *[(8, 9, 1, 0)] * 2500], {(1, 3): 2, (2, 4): 2})
+    scenario = affine_scenario([*SWAP, *[(8, 9, 0, 0)] * 2500], {(1, 3): 2, (2, 4): 2})
     fake = output(scenario, np.pad([0, 0, 1, 1], (0, 2500)), {(1, 3): 1, (2, 4): 1})
     task = load_task("elastic[form=linear,sensitivity=0.5]")
     scorer = task.prepare(scenario, TaskContext()).scorer

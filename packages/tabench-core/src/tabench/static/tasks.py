@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class StaticTask(Task):
     scenario_type = Scenario
     default_levels = ("full-od",)
     needs = ("od_matrix",)
-    outputs = ("link_flows", "origin_flows", "path_flows")
+    outputs: ClassVar[tuple[str, ...]] = ("link_flows", "origin_flows", "path_flows")
     reference_tolerance = LOOSEST
 
     def outputs_in(self, recorded: object) -> tuple[str, ...]:
