@@ -135,7 +135,7 @@ def test_the_controls_work_in_a_browser(report):
         assert ranked.all_inner_texts() == NAMES[::-1]
         page.select_option("[name=axis]", "calibrated_time")
         assert "Calibrated time" in progress.text_content()
-        assert "Calibrated time" in page.locator(".ranking:visible").inner_text()
+        assert "Mean calibrated time" in page.locator(".ranking:visible").inner_text()
         median = progress.inner_html()
         page.select_option("[name=statistic]", "mean")
         assert progress.inner_html() != median

@@ -13,7 +13,8 @@ AXES = {
     "calibrated_time": "Calibrated time",
     "wall_seconds": "Seconds",
 }
-UNITS = {axis: name.split()[-1].lower() for axis, name in AXES.items()}  # For narrow places.
+# For narrow places.
+UNITS = {axis: name.lower() for axis, name in AXES.items()} | {"sp_calls": "calls"}
 
 
 @dataclass(frozen=True, kw_only=True)

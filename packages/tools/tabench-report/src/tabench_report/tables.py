@@ -203,7 +203,8 @@ def _score(board: Board, value: float, ends: Interval, floor: float | None = Non
     floor = min(board.floor(p.sample) for p in board.shared) if floor is None else floor
     if math.isclose(value, floor, rel_tol=1e-9):
         return Entry(f"≤ {number(floor)}", floor)
-    return Entry(number(value), value, ends, f"[{', '.join(map(number, ends))}]" if ends else "")
+    wide = f"[{number(ends[0])}, {number(ends[1])}]" if ends and ends[0] < ends[1] else ""
+    return Entry(number(value), value, ends, wide)
 
 
 def _count(count: int, mark: str = "") -> Entry:
