@@ -3,7 +3,7 @@
 import numpy as np
 from tabench import Demand, Floats, Ints, Network, Scenario, ShortestPaths
 
-_STACK = 2048  # Links. On fewer, the fixed cost of a search is most of its time.
+_STACK = 512  # Links. On fewer, the fixed cost of a search is most of its time.
 
 
 class DrawLoading:

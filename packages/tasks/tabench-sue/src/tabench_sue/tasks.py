@@ -100,7 +100,7 @@ class ProbitTask(StaticTask):
         default=None,
         ge=2,
         description="The size of the certificate's sample. By default 65,536 / links, kept "
-        "between 128 and 4,096.",
+        "between 128 and 1,024.",
     )
 
     def check(self, scenario: Scenario) -> None:
@@ -138,4 +138,4 @@ class ProbitTask(StaticTask):
         return examples(share, 0.3 + 4 / math.sqrt(self._draws(1)), Budget(iterations=2000))
 
     def _draws(self, links: int) -> int:
-        return self.draws or min(max(2**16 // links, 128), 4096)
+        return self.draws or min(max(2**16 // links, 128), 1024)
