@@ -6,8 +6,8 @@ python benchmarks/variants.py [MODEL ...]
 import sys
 from typing import NamedTuple
 
-from common import print_heading, print_row, scenario_of
-from tabench import Budget, TaskContext, load_task, run_experiment
+from common import print_heading, print_row
+from tabench import Budget, TaskContext, load_scenario, load_task, run_experiment
 
 SECONDS = 60
 
@@ -29,6 +29,11 @@ CASES = (
     Case("sue-logit", "sue-logit"),
     Case("sue-logit", "sue-logit-newton", 1e-8),
     Case("sue-probit", "sue-probit-msa", None),
+    *(Case("ue", f"dtd-{name}") for name in ("swap", "link", "friesz", "cumlog", "unifying")),
+    *(
+        Case("sue-logit", f"dtd-{name}")
+        for name in ("swap-sue", "horowitz", "unifying", "stochastic")
+    ),
     Case("multiclass", "multiclass-diag"),
     Case("vi", "vi-diag"),
     Case("vi", "vi-extragradient"),
@@ -42,7 +47,7 @@ CASES = (
 
 def measure(case: Case) -> None:
     """Print the checkpoint at which a run stopped."""
-    scenario, task, target = scenario_of(case.scenario), load_task(case.task), case.target
+    scenario, task, target = load_scenario(case.scenario), load_task(case.task), case.target
     if target is None:
         target = task.prepare(scenario, TaskContext()).scorer.provenance()["noise_floor"]
     budget = Budget(seconds=SECONDS, target_gap=target)

@@ -123,6 +123,7 @@ class Extragradient(_ViModel):
     ) -> tuple[Floats, Floats]:
         """Return the equilibrium flows at the costs table / step + fixed, and those costs."""
         solver.set_costs(adjusted_table(table, scale=1 / step, fixed=fixed))
+        solver.patience = 1.0  # Short steps slow the gap; longer planning would not help.
         for done in range(self.rounds):
             solver.improve(search=not done)
         return solver.flows.copy(), solver.state.cost.copy()
