@@ -54,7 +54,8 @@ class AugmentedLagrangian(TrafficAssignmentModel):
             if k > 1:
                 routes.improve(self.passes, 0.1 * excess / trips)
             flows, overloads = routes.flows, problem.overloads(routes.flows)
-            tolls[capped] = routes.surcharges
+            # An open gate still costs a trace, since its corner is rounded.
+            tolls[capped] = routes.surcharges * (routes.surcharges > 1e-18 * rates * caps)
             excess = abs(routes.total_cost() - routes.least_cost())
             slackness = float((tolls[capped] * caps * np.abs(overloads)).sum())
             tstt = float((problem.scenario.link_cost(flows) * flows).sum()) or trips
@@ -65,7 +66,7 @@ class AugmentedLagrangian(TrafficAssignmentModel):
                 break
             # Tolls change only once the routes are nearer to their equilibrium than to the caps.
             if k > 1 and excess <= slackness + 0.01 * overload * tstt:
-                before, errors = errors, np.abs(overloads) * (tolls[capped] > 1e-9 * rates * caps)
+                before, errors = errors, np.abs(overloads) * (tolls[capped] > 0)
                 stalled = errors > np.maximum(0.5 * before, 0.1 * errors.max(initial=0.0))
                 rates = np.minimum(rates * np.where(stalled, _GROWTH, 1.0), _STIFFEST * gentlest)
                 routes.set_gates(tolls[capped], rates)
