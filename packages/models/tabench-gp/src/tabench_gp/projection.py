@@ -71,7 +71,7 @@ def project(
 ) -> int:
     """Shift each pair's flow towards its cheapest route, and return how many pairs moved.
 
-    Differences in cost up to `band + floor` are left alone, as are pairs at rest, unless `everyone`.
+    Differences up to `band + floor` are left alone, as are pairs at rest, unless `everyone`.
     `costs` [route], `marks` [link] (zeros) and `room` [2, vertex] are scratch.
     """
     routes, moving = choices.routes, 0
