@@ -136,6 +136,25 @@ def test_damaged_metadata_spoil_only_their_own_distribution(site):
     assert "garbled 1.0" in done.stderr
 
 
+def test_damaged_entry_points_do_not_stop_a_run(site):
+    (site.add("garbled", "models", "a") / "entry_points.txt").write_text("[console_scripts]\nab\n")
+    code = """
+        from tabench import Capabilities, TrafficAssignmentModel
+
+        class Model(TrafficAssignmentModel):
+            capabilities = Capabilities(paradigm="static_ue")
+
+            def solve(self, scenario, budget, rng, trace):
+                trace.record([4, 2, 2, 2, 4])
+    """
+    site.add("exact", "models", "exact", code)
+
+    done = site.tabench("run", "--scenario", "braess", "--model", "exact", "--json")
+
+    assert json.loads(done.stdout)[0]["metrics"]["tstt"] == pytest.approx(552)
+    assert "garbled 1.0" in done.stderr
+
+
 def test_faulty_hooks_leave_the_other_commands_working(site):
     site.add_hook("greeter", "app.command('greet')(lambda: print('hello'))")
     site.add("unimportable", "hooks", "unimportable", "1 / 0")

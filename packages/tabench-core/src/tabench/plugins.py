@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache, wraps
-from importlib.metadata import Distribution, EntryPoint, distributions, version
+from importlib.metadata import Distribution, EntryPoint, EntryPoints, distributions, version
 from typing import Any, Literal
 
 import pluggy
@@ -24,6 +24,8 @@ Kind = Literal["models", "tasks", "scenarios", "levels", "suites"]
 KINDS: tuple[Kind, ...] = ("models", "tasks", "scenarios", "levels", "suites")
 
 _CALLED_ONE_BY_ONE = ("tabench_commands", "tabench_checks")  # Their callers handle a failure.
+_UNREADABLE = (OSError, TypeError, ValueError)
+_read_entry_points: Callable[[Distribution], EntryPoints] = vars(Distribution)["entry_points"].fget
 _CORE_RANGE = re.compile(r"(?i)tabench[-_.]core\s*(?:\[.*\])?[\s(]*([<>=!~][^;)]*)\)?")
 
 
@@ -193,17 +195,25 @@ def _entry_points() -> tuple[EntryPoint, ...]:
 
 @cache
 def _entry_points_on(path: tuple[str, ...]) -> tuple[EntryPoint, ...]:
-    # One unreadable entry_points.txt would make `importlib.metadata.entry_points` fail for all.
     found: dict[str, list[EntryPoint]] = {}
     for distribution in distributions(path=list(path)):
         try:
-            ours = [e for e in distribution.entry_points if e.group.startswith("tabench.")]
-        except (OSError, TypeError, ValueError):
+            ours = [e for e in _read_entry_points(distribution) if e.group.startswith("tabench.")]
+        except _UNREADABLE:
             report(f"the entry points of {_origin(distribution).label} cannot be read.")
+            # Pydantic and Numba read every distribution's too, and would fail on this one.
+            Distribution.entry_points = property(_entry_points_or_none)  # type: ignore[assignment,method-assign]
             continue
         if ours:
             found.setdefault(_origin(distribution).name, ours)  # The first on sys.path counts.
     return tuple(entry for entries in found.values() for entry in entries)
+
+
+def _entry_points_or_none(distribution: Distribution) -> EntryPoints:
+    try:
+        return _read_entry_points(distribution)
+    except _UNREADABLE:
+        return EntryPoints()
 
 
 @cache

@@ -29,6 +29,9 @@ def main(harness: int, channel: int, pulse: int) -> None:
         os.setpgid(0, 0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         gc.disable()  # Imports make no garbage. `serve` turns it on again.
+        from tabench import plugins
+
+        plugins.installed("hooks")  # First, since this shields libraries from damaged metadata.
         from tabench.harness.workers.serve import serve
 
         serve(channel, pulse, started)
