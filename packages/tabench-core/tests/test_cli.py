@@ -211,3 +211,14 @@ def test_listing_loads_no_numerical_library():
     assert json.loads(done.stdout)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not imported & {"numpy", "numba", "scipy", "pyarrow"}
+
+
+def test_the_table_of_runs_fits_a_narrow_terminal(tabench, monkeypatch):
+    line = "run --scenario braess,tworoute --model loader[scale=1.0000001] --sp-calls 9"
+    monkeypatch.setenv("COLUMNS", "200")
+    wide = tabench(line).out
+    monkeypatch.setenv("COLUMNS", "80")
+    narrow = tabench(line).out
+    assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, wide.splitlines()))
+    assert (wide.count("tworoute"), narrow.count("tworoute")) == (1, 2)
+    assert {"relative_gap", "flow_nrmse", "sp_calls", "seconds", "816"} <= set(narrow.split())

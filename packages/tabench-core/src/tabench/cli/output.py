@@ -1,6 +1,7 @@
 """Printing tables and JSON. Users' text is never read as markup or as terminal codes."""
 
 import json
+import shutil
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -36,6 +37,26 @@ def print_table(
     for row in rows:
         table.add_row(*(Text(printable(value)) for value in row))
     Console(width=10_000).print(table)
+
+
+def print_fitted(
+    headings: Sequence[str], rows: Sequence[Sequence[object]], *, numbers: Sequence[str], keys: int
+) -> None:
+    """Print a table in parts that fit the terminal. Each part repeats the first `keys` columns."""
+    from rich.cells import cell_len
+
+    room = shutil.get_terminal_size(fallback=(10_000, 0)).columns + 2  # Two spaces part columns.
+    cells = zip(headings, *rows, strict=True)
+    widths = [2 + max(cell_len(printable(cell)) for cell in column) for column in cells]
+    parts = [[*range(keys + 1)]]
+    for column in range(keys + 1, len(headings)):
+        if sum(widths[c] for c in parts[-1]) + widths[column] > room:
+            parts.append([*range(keys)])
+        parts[-1].append(column)
+    for part in parts:
+        print(end="" if part is parts[0] else "\n")
+        some = [[row[c] for c in part] for row in rows]
+        print_table([headings[c] for c in part], some, numbers=numbers)
 
 
 def number(value: float | None) -> str | None:

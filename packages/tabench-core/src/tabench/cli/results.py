@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from tabench.cli.output import number, print_table, printable
+from tabench.cli.output import number, print_fitted, print_table, printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
@@ -87,13 +87,13 @@ def _print_group(runs: list[Run], task: Task) -> None:
     metrics = [m.name for m in task.metrics if m.headline or m.name == task.ranking]
     columns = {
         "scored": [run["scored"] if len(shown) < len(runs) else None for run in shown],
+        **{name: [number(run["metrics"][name]) for run in shown] for name in metrics},
+        "post_evaluated": [number((run["post_evaluation"] or {}).get("mean")) for run in shown],
         **{
             c: [_count(run, c) for run in shown] for c in ("iterations", "sp_calls", "engine_evals")
         },
         "seconds": [run["wall_seconds"] and f"{run['wall_seconds']:.3f}" for run in shown],
         "training_seconds": [number(run["training_seconds"]) for run in shown],
-        **{name: [number(run["metrics"][name]) for run in shown] for name in metrics},
-        "post_evaluated": [number((run["post_evaluation"] or {}).get("mean")) for run in shown],
     }
     always = ("iterations", "sp_calls", "seconds", *metrics)
     numbers = [name for name, values in columns.items() if name in always or any(values)]
@@ -105,7 +105,7 @@ def _print_group(runs: list[Run], task: Task) -> None:
         ]
         for row, run in enumerate(shown)
     ]
-    print_table(["scenario", "model", "evidence", *numbers], rows, numbers=numbers)
+    print_fitted(["scenario", "model", "evidence", *numbers], rows, numbers=numbers, keys=2)
     if len(shown) < len(runs):
         print("Each row is the median run.")
 
