@@ -174,3 +174,15 @@ def test_convert_goes_both_ways_and_overwrites_nothing(tmp_path):
     refused = command("tworoute", "second", "--to", "gmns")
     assert (refused.returncode, "exists already" in refused.stderr) == (2, True)
     assert (tmp_path / "second" / "link.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("rows", ["Total,5,4,0\n", "Summe,,,\n", "Grand total:,,,\nspare,,,\n"])
+def test_a_row_of_totals_is_no_node(town, rows):
+    with pytest.raises(InputError, match=r"node.csv, line 6: .* is on no link"):
+        load_scenario(town(node=town.files["node"] + rows))
+    assert load_scenario(town(node=town.files["node"] + "9,,0,0\n")).network.n_nodes == 5
+
+
+def test_totals_among_the_trips_are_to_be_deleted(town):
+    with pytest.raises(InputError, match="Delete the row and the column of totals"):
+        load_scenario(town(demand=",1,4,Total\n1,0,30,30\n4,0,0,0\nTotal,0,30,30\n"))

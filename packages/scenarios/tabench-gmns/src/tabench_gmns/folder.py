@@ -35,8 +35,10 @@ from tabench_gmns.nodes import (
     Nodes,
     Zones,
     coordinates,
+    is_total,
     listed_zones,
     read_nodes,
+    refuse_totals,
     through_nodes,
 )
 from tabench_gmns.settings import Factors, read_settings
@@ -62,6 +64,7 @@ def read_scenario(
     nodes = read_nodes(only(folder, "nodes", given.nodes), links)
     index = Index(nodes.names)
     starts, stops = (index.column(links.table, end, nodes.table.path.name) for end in links.ends)
+    refuse_totals(nodes, np.append(starts, stops))
     tail = np.where(links.backward, stops[links.row], starts[links.row])
     head = np.where(links.backward, starts[links.row], stops[links.row])
     points = _coordinates(nodes)
@@ -131,7 +134,9 @@ def _trips(path: Path, nodes: Nodes, given: Factors) -> tuple[Zones, Demand]:
         ids = nodes.ids if zones is None else zones.ids
         demand = read_demand(path, ids, matrix=given.matrix, lookup=given.lookup)
     except UnknownZoneError as error:
-        if zones is None:
+        if is_total(str(error.zone)):
+            error.remedy = "Delete the row and the column of totals."
+        elif zones is None:
             error.remedy = f"Zones are matched to the node ids of {nodes.table.path.name}."
         elif error.zone == "0" and given.zone_0 is None:
             error.remedy = "A zone_id of 0 means no zone, unless you add [zone_0=true]."

@@ -1,5 +1,6 @@
 """The node table: where each zone's trips start and end, and where routes may not pass."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from tabench_gmns.tables import (
 )
 
 _ID = ("node_id", "node", "n", "id")
+_TOTAL = re.compile(r"(grand ?|sub-? ?)?(totals?|sum)\W*")
 BY_NODE_ID = "If the demand's zones are node ids, add [zones=node_id] after the path."
 
 
@@ -57,6 +59,20 @@ def read_nodes(path: Path | None, links: Links) -> Nodes:
     with table.located():
         check_size(len(names), 1, 1)
         return Nodes(table, names, as_ids(names), marked | (truths(table, "is_centroid") == 1))
+
+
+def is_total(cell: str) -> bool:
+    """Say whether a cell is what spreadsheets call a row or column of totals."""
+    return bool(_TOTAL.fullmatch(label(cell)))
+
+
+def refuse_totals(nodes: Nodes, linked: Ints) -> None:
+    """Refuse a node outside `linked` that is called a total, or whose id alone is no number."""
+    words = [row for row, name in enumerate(nodes.names) if not name.lstrip("-").isdigit()]
+    for row in np.setdiff1d(np.array(words, np.int64), linked).tolist():
+        if len(words) == 1 or is_total(nodes.names[row]):
+            cause = f"{shown(nodes.names[row])} is on no link, and looks like totals or a note."
+            raise nodes.table.error(row, cause, "Delete this row.")
 
 
 def coordinates(nodes: Nodes) -> Floats | None:
