@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from tabench import (
+    Demand,
     InputError,
+    Network,
     OriginFlows,
     PathFlows,
+    Scenario,
     ShortestPaths,
     Solution,
     affine_scenario,
@@ -104,7 +107,7 @@ def test_without_a_witness_search_only_constant_costs_can_hide_a_fake(name, task
     use_reference(lambda given: ShortestPaths(given).origin_loads(given.link_cost(right)))
     result = certify(scenario, wrong, task)
     assert result["evidence"] == ("bounded" if name in NEED_A_WITNESS else "infeasible")
-    assert result["metrics"]["flow_nrmse"] > 1
+    assert result["metrics"]["flow_nrmse"] >= 1
 
 
 def test_the_four_levels_of_evidence(use_reference):
@@ -342,3 +345,25 @@ def test_a_reference_solver_that_fails_gives_no_reference(use_reference, solver)
     result = certify(replace(tworoute, info=replace(tworoute.info, built_by=None)), [4, 4, 0, 0])
     assert result["metrics"]["relative_gap"] == pytest.approx(0.75)
     assert result["metrics"]["dual_gap"] is None
+
+
+def test_a_faulty_file_is_refused_before_any_reference_is_solved(use_reference, tmp_path):
+    scenario, right, _ = case("swap")
+    solved = []
+    use_reference(lambda _: solved.append(1) or right)
+    (tmp_path / "flows.csv").write_text("link_id,flow\n1,1O\n")
+    with pytest.raises(InputError, match="line 2"):
+        certify(scenario, tmp_path / "flows.csv")
+    assert not solved
+    assert certify(scenario, right)["metrics"]["flow_rmse"] == 0
+
+
+def test_flows_that_are_not_unique_are_not_compared(use_reference):
+    # One rising link, and then two parallel links of the same constant cost.
+    network = Network.from_links(
+        [1, 3, 3], [3, 2, 2], zones=[1, 2], free_flow_time=1, capacity=1, alpha=[1, 0, 0], beta=1
+    )
+    scenario = Scenario(network=network, demand=Demand.from_matrix([1, 2], [[0, 10], [0, 0]]))
+    use_reference(lambda _: [10, 10, 0])
+    assert certify(scenario, [10, 0, 10])["metrics"]["flow_nrmse"] == 0
+    assert certify(scenario, [8, 0, 8])["metrics"]["flow_nrmse"] == pytest.approx(0.2)

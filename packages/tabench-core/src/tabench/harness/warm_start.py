@@ -1,6 +1,7 @@
 """The shared warm start of a comparison."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -48,10 +49,13 @@ def read_output(
     if path is not None and not path.exists():
         raise InputError("there is no such file or folder.", file=path)
     context = TaskContext(tuple(map(load_level, task.default_levels)))
-    scorer = task.prepare(scenario, context).scorer
+    # A mistake in the output must not have to wait for a reference solve.
+    reader = task.prepare(scenario, replace(context, solve_reference=False)).scorer
     try:
         if path is not None and selection is not None:
-            return scorer, scorer.read_export(path, selection)
-        return scorer, scorer.accept(given) if path is None else scorer.read(path)
+            output = reader.read_export(path, selection)
+        else:
+            output = reader.accept(given) if path is None else reader.read(path)
     except ModelError as error:
         raise InputError(f"this output cannot be scored: {error}", file=path) from error
+    return task.prepare(scenario, context).scorer, output

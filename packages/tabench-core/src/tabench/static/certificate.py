@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabench.arrays import Floats
+from tabench.arrays import Floats, Ints
 from tabench.contracts.task import Metric, Score
 from tabench.paths.shortest_paths import ShortestPaths
+from tabench.road.cost_table import CONSTANT, KIND
 from tabench.road.scenario import Scenario
 from tabench.static.audit import BALANCE, LinkAudit, rounding_slack
 from tabench.static.outputs import Solution
@@ -26,8 +27,8 @@ METRICS = (
     Metric("beckmann", "Beckmann's objective."),
     Metric("tstt", "Total generalised cost.", headline=True),
     Metric("dual_gap", "The optimum less the flows' lower bound, over the reference's total cost."),
-    Metric("flow_rmse", "Root mean square difference from the reference flows."),
-    Metric("flow_nrmse", "The same over the mean reference flow.", headline=True),
+    Metric("flow_rmse", "Root mean square difference from the reference flows that are unique."),
+    Metric("flow_nrmse", "The same over the mean of those flows.", headline=True),
 )
 
 
@@ -73,6 +74,17 @@ class Certificate:
         finite = {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}
         return Score(finite, "infeasible" if reason else evidence, reason)
 
+    def greatest_gap(self, solution: Solution) -> float | None:
+        """Return the gap with the dearest turns that fit, or None if no turn cost is unknown."""
+        if self._turns is None or not solution.fitted:
+            return None
+        flows = np.maximum(solution.flows, 0.0)
+        costs = self.scenario.link_cost(flows)
+        least, most = ((costs * x).sum() for x in (flows, self._turns.fitted(flows, dearest=True)))
+        return (
+            float(1 - self.paths.least_cost(costs) / most) if most > least * (1 + 1e-12) else None
+        )
+
     def _judge(
         self, solution: Solution, search: bool, metrics: dict[str, float | None]
     ) -> tuple[str, str | None]:
@@ -81,10 +93,11 @@ class Certificate:
         reason = self.audit.sign(solution.flows)
         own, turns = scenario.network.n_roads, self._turns if solution.fitted else None
         if reference:
+            links = self._compared(reference)
             rmse = metrics["flow_rmse"] = math.sqrt(
-                np.square(solution.flows - reference.flows)[:own].mean()
+                np.square(solution.flows - reference.flows)[links].mean()
             )
-            metrics["flow_nrmse"] = rmse / float(reference.flows[:own].mean())
+            metrics["flow_nrmse"] = _ratio(rmse, float(reference.flows[links].mean()))
         if not np.isfinite(solution.flows).all():
             return evidence, reason
 
@@ -131,6 +144,12 @@ class Certificate:
         if reason is None and search and is_searchable(scenario):
             return "witnessed", search_witness(scenario, flows, slack)
         return evidence, reason
+
+    def _compared(self, reference: Reference) -> Ints:
+        """Return the user's links of rising cost, whose flows are unique; all if none is used."""
+        own = self.scenario.network.n_roads
+        rising = np.flatnonzero(self.scenario.cost_table[:own, KIND] != CONSTANT)
+        return rising if reference.flows[rising].any() else np.arange(own)
 
     def _unseen_turn_cost(
         self, turns: TurnFit, flows: Floats, slack: Floats, least: float, search: bool

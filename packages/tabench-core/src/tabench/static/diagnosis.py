@@ -11,6 +11,7 @@ from tabench.road.scenario import Scenario
 from tabench.static.audit import half_unit, rounding_slack
 from tabench.static.certificate import Certificate
 from tabench.static.flow_tables import FlowExport
+from tabench.static.outputs import Solution
 from tabench.static.rounding_floor import Floor, rounding_floor
 from tabench.static.time_check import check_times
 from tabench.static.worst import worst_links, worst_nodes, worst_pairs, worst_times
@@ -39,17 +40,19 @@ _EVIDENCE = {
 def diagnose_flows(
     certificate: Certificate,
     experienced: Scenario,
-    flows: Floats,
+    solution: Solution,
     export: FlowExport | None,
     score: Score,
 ) -> Diagnosis:
-    """Explain the score of flows [link]. `experienced` has the costs that travellers meet."""
+    """Explain the score of a solution. `experienced` has the costs that travellers meet."""
     report = _Report(certificate, score)
     report.notes["evidence"] = _EVIDENCE[score.evidence]
     if export is not None:
         report.describe_file(export)
+    if report.gap is not None and (most := certificate.greatest_gap(solution)) is not None:
+        report.bracket(report.gap, max(most, report.gap))
     with np.errstate(over="ignore", invalid="ignore"):
-        usable = np.maximum(flows, 0.0)
+        usable = np.maximum(solution.flows, 0.0)
         priced = certificate.scenario.link_cost(usable) * np.maximum(usable, 1.0)
     if (priced < 1e200).all():  # Otherwise the reason names the link, and nothing can be ranked.
         slack = report.judge_rounding(usable)
@@ -59,11 +62,16 @@ def diagnose_flows(
     return Diagnosis(report.verdict(), report.warnings, report.notes, report.listings, report.facts)
 
 
+def _grade(gap: float) -> str:
+    return next(words for most, words in _GRADES if gap <= most)
+
+
 @dataclass
 class _Report:
     certificate: Certificate
     score: Score
     floor: Floor = field(default_factory=Floor)
+    most: float | None = None  # The greatest gap, where unknown turns make `gap` a lower bound.
     warnings: list[str] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
     listings: dict[str, Listing] = field(default_factory=dict)
@@ -81,14 +89,27 @@ class _Report:
         gap = self.gap
         if gap is None:
             return f"Refused: {self.score.reason}"
+        if self.most is not None:
+            grade = _grade(gap) if _grade(gap) == _grade(self.most) else "Convergence is unproven"
+            return (
+                f"{grade}: the relative gap is at least {gap:.2e} and at most {self.most:.2e}, "
+                "since link flows do not show which turn penalties were paid."
+            )
         if self.at_floor:
             return (
                 f"As converged as this rounding can show: the relative gap is {gap:.2e}, and "
                 f"rounding alone can cause up to {self.floor.likely:.1e}."
             )
-        grade = next(words for most, words in _GRADES if gap <= most)
         share = f" Of the total cost, {100 * gap:.3g}% is above that of the cheapest routes."
-        return f"{grade}: the relative gap is {gap:.2e}.{share * (gap > 1e-4)}"
+        return f"{_grade(gap)}: the relative gap is {gap:.2e}.{share * (gap > 1e-4)}"
+
+    def bracket(self, least: float, most: float) -> None:
+        self.most = most
+        self.facts["turns"] = {"least_gap": least, "greatest_gap": most}
+        self.notes["turns"] = (
+            "Without turn flows, relative_gap is only a lower bound. Where there is an exact "
+            "solution, flow_nrmse says how far the link flows themselves are from it."
+        )
 
     def describe_file(self, export: FlowExport) -> None:
         absent, size = int(np.count_nonzero(~export.given)), export.given.size

@@ -48,9 +48,10 @@ def install_reference(
         if _is_tight(certificate, flows):
             certificate.set_reference(flows, "published")
             return
-        _log.warning("The published flows of %s are too loose to be its reference.", scenario.name)
     if not solve:
         return
+    if published is not None:
+        _log.warning("The published flows of %s are too loose to be its reference.", scenario.name)
     path = cache_dir() / "references" / f"{scenario.hash}.npy"
     solved = _cached(certificate, path)
     if solved is None and (solver := plugins.hooks().hook.tabench_reference_solver()):

@@ -99,7 +99,7 @@ class FlowScorer(Scorer):
     def diagnose(self, output: Solution, score: Score) -> Diagnosis:
         """Grade the gap against its rounding, check a file's times, and list the worst places."""
         export = output.export if isinstance(output, ExportedSolution) else None
-        return diagnose_flows(self.certificate, self.scenario, output.flows, export, score)
+        return diagnose_flows(self.certificate, self.scenario, output, export, score)
 
     def provenance(self) -> Mapping[str, object]:
         """Say what the reference is."""
