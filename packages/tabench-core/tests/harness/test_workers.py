@@ -293,3 +293,15 @@ def test_what_a_model_prints_stays_off_standard_output(script):
 def test_bad_options_are_refused(guesser, options, cause):
     with pytest.raises(InputError, match=cause):
         run_experiment("tworoute", guesser(), FEW, **options)
+
+
+def test_the_default_limit_spares_reference_solves_and_tells_a_slow_engine_what_to_do():
+    shared = [0.0] * (pulse.STOPPED + 1)
+    deadline = pulse.Deadline(shared, {"iterations": 60}, None)
+    for phase in (pulse.Phase.PREPARING, pulse.Phase.SCORING):
+        shared[pulse.PHASE] = phase
+        deadline.advance(1e6)
+    assert deadline.reason is None
+    shared[pulse.PHASE] = pulse.Phase.SOLVING
+    deadline.advance(601)
+    assert "allow it longer with --timeout" in deadline.reason

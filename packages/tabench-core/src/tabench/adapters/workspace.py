@@ -75,7 +75,7 @@ class Workspace:
                     process.kill()  # It may have left the group.
         if status is None:
             late = f"{name} was stopped at the deadline of {self._seconds:.3g} s."
-            raise TimeoutError(self._with_log(late))
+            raise TimeoutError(self._with_log(f"{late} A larger --seconds allows it longer."))
         if status < 0:
             raise self.failure(f"{name} was ended by a signal: {signal.strsignal(-status)}.")
         if status > 0:

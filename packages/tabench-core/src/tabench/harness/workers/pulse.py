@@ -82,7 +82,10 @@ class Deadline:
             if self._work["seconds"] + self._since_record > allowed:
                 return f"it did not stop at its budget of {self._seconds:g} s."
         if self._timeout and self._since_iteration > self._timeout:
-            return f"it recorded no new iteration for {self._timeout:g} s; --timeout sets this."
+            return (
+                f"it recorded no new iteration for {self._timeout:g} s. If it is only slow, or is "
+                "an engine that reports at its end, allow it longer with --timeout SECONDS."
+            )
         if self._off_clock > (most := max(OFF_THE_CLOCK, self._timeout or 0)):
             return f"it spent {most:g} s on imports, compilation or a witness; --timeout sets this."
         return None
