@@ -21,6 +21,7 @@ def test_all_or_nothing_on_braess(solve):
     found = [run["metrics"][name] for name in ("tstt", "relative_gap", "aec")]
     assert found == pytest.approx([816, 1 - 660 / 816, 26])
     assert (run["iterations"], run["sp_calls"]) == (1, 1)
+    assert not run["unenforced"]
 
 
 def test_incremental_in_quarters(solve):

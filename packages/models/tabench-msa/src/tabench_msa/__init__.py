@@ -1,5 +1,7 @@
 """All-or-nothing, incremental and successive-averages assignment."""
 
+from itertools import islice
+
 import numpy as np
 from pydantic import Field
 from tabench import (
@@ -28,7 +30,8 @@ class AllOrNothing(TrafficAssignmentModel):
         self, scenario: Scenario, budget: Budget, rng: RngBundle, trace: Trace
     ) -> ResultBundle:
         """Record the one load."""
-        trace.record(LinkFlows(_load_in_steps(scenario, trace, 1)))
+        for _ in islice(trace.iterations(), 1):
+            trace.record(LinkFlows(_load_in_steps(scenario, trace, 1)))
         return trace.result()
 
 
