@@ -25,7 +25,9 @@ class ConjugateTargets:
         s1, s2, tau = self._earlier[0], self._earlier[-1], self._tau
         p_y, p_p, q_y, q_s = _products(v, y, s1, s2, slopes, tau)
         if len(self._earlier) == 1:
-            share = min(max(0.0, _divide(p_y, p_y - p_p)), _NEARLY_ONE)
+            share = _divide(p_y, p_y - p_p)
+            # Clipping just below 1 would repeat the last direction, and jam on ever smaller steps.
+            share = share if 0 < share < _NEARLY_ONE else 0.0
             nu, mu = share / (1 - share), 0.0
         else:
             mu = max(0.0, -_divide(q_y, q_s))
