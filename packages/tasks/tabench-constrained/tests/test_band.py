@@ -93,6 +93,17 @@ def test_a_cycle_gets_no_excuse():
     assert certify(scenario, loop, ONE)["metrics"]["band_gap"] == pytest.approx(1 / 11)
 
 
+def test_a_negative_route_cannot_cancel_others():
+    # One detour is within the band and two are not; but on links, ab + ba - aa = bb.
+    links = [(1, 3, 1, 0), (1, 3, 1.9, 0), (3, 2, 1, 0), (3, 2, 1.9, 0)]
+    routes = PathFlows.from_routes([[0, 3], [1, 2], [0, 2]], [10, 10, -10])
+
+    result = certify(affine_scenario(links, {(1, 2): 10}), routes, ONE)
+
+    assert (result["evidence"], result["metrics"]["band_gap"]) == ("infeasible", None)
+    assert result["reason"] == "route 2 has the flow -10."
+
+
 def test_flows_that_only_balance_are_refused():
     crossing, trips = [(1, 4, 1, 0), (2, 3, 1, 0)], {(1, 3): 10, (2, 4): 10}
     swap, rising = (affine_scenario([(1, 3, 1, b), (2, 4, 1, b), *crossing], trips) for b in (0, 1))

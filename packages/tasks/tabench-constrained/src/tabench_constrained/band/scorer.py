@@ -21,6 +21,7 @@ from tabench import (
 from tabench_constrained.band.excess import Excess, of_origins, of_routes
 
 PATH_FLOWS = "path_flows.npz"
+_NEGATIVE = 1e-12  # The share of all trips by which routes may together fall below 0.
 METRICS = (
     Metric("feasible", "1 if the flows passed the audit, else 0."),
     Metric("band_gap", "The cost by which routes exceed the band, over the total.", headline=True),
@@ -90,6 +91,8 @@ class BandScorer(Scorer):
         return Accepted(solution) if routes is None else self.attach(Accepted(solution), routes)
 
     def _banded(self, score: Score, output: Accepted) -> Score:
+        if score.reason is None and (reason := self._negative_route(output.routes)):
+            score = Score({"feasible": 0}, "infeasible", reason)
         metrics = {metric.name: score.metrics.get(metric.name) for metric in METRICS}
         gap = metrics["band_gap"] = metrics["relative_gap"]
         if gap is not None and (excess := self._excess(output)):
@@ -98,6 +101,13 @@ class BandScorer(Scorer):
             metrics["band_gap"] = max(excess.beyond / tstt, gap - excess.within / tstt)
             metrics["largest_excess"] = excess.largest
         return replace(score, metrics=metrics)
+
+    def _negative_route(self, routes: PathFlows | None) -> str | None:
+        """The audit sees only sums by link, where routes in the band can add up to one outside."""
+        rounding = _NEGATIVE * self._flows.scenario.demand.interzonal_total
+        if routes is None or -routes.flow.sum(where=routes.flow < 0) <= rounding:
+            return None
+        return f"route {routes.flow.argmin()} has the flow {routes.flow.min():g}."
 
     def _excess(self, output: Accepted) -> Excess | None:
         """Return the excess of the routes, or None if the output does not tell them."""
