@@ -82,14 +82,23 @@ def test_on_a_large_network_only_a_witness_tells_a_swap_from_the_truth():
     assert (verdict(direct, True), verdict(swapped, True)) == ("witnessed", "infeasible")
 
 
-def test_trips_lost_within_the_tolerance_buy_no_gap():
+@pytest.mark.parametrize("kind", [OriginFlows.from_matrix, lambda rows: rows[0]])
+def test_trips_lost_within_the_tolerance_buy_no_gap(kind):
     # 1e-6 trips take a road that costs 1 more; losing as many elsewhere makes TSTT equal SPTT.
     scenario = affine_scenario([(1, 2, 1, 0), (1, 2, 2, 0)], {(1, 2): 10})
-    witness = OriginFlows.from_matrix([[10 - 2e-6, 1e-6], [0, 0]])
 
-    gap = certify(scenario, witness, "vi")["metrics"]["relative_gap"]
+    result = certify(scenario, kind([[10 - 2e-6, 1e-6], [0, 0]]), "vi")
 
-    assert gap == pytest.approx(1e-7, rel=1e-5)
+    assert result["metrics"]["relative_gap"] == pytest.approx(1e-7, rel=1e-5)
+    assert result["evidence"] == "witnessed"
+
+
+def test_shrunken_link_flows_of_several_origins_are_not_witnessed():
+    scenario = affine_scenario([(1, 2, 1, 0), (1, 2, 2, 0), (2, 1, 1, 0)], {(1, 2): 10, (2, 1): 1})
+    shrunken = np.array([10 - 2e-6, 1e-6, 1])
+
+    assert certify(scenario, shrunken, "vi")["evidence"] == "audited"
+    assert certify(scenario, np.outer([0.5, 0.5], shrunken), ALIKE)["evidence"] == "audited"
 
 
 def test_link_flows_cannot_flatter_their_witness():

@@ -75,7 +75,8 @@ class Judge:
         # No class's excess is negative, so one's shortfall cannot offset another's detours.
         gaps = np.array([score.metrics["relative_gap"] for score in scores], np.float64)
         totals = np.array([score.metrics["tstt"] for score in scores], np.float64)
-        if final and any(solution.origins for solution in output):
+        if final:
+            output = list(map(_with_own_witness, self.plain, output))
             gaps = np.maximum(gaps, self._witness_gaps(output))
         excess, tstt = float((gaps * totals).sum()), float(totals.sum())
         found = {
@@ -85,7 +86,11 @@ class Judge:
             "tstt": tstt,
             "worst_class_gap": float(gaps.max()),
         }
-        witnessed = all(score.evidence == "witnessed" for score in scores)
+        # The linear programme refutes, but its tolerance lets shrunken flows pass with no excess.
+        witnessed = all(
+            score.evidence == "witnessed" and solution.origins
+            for score, solution in zip(scores, output, strict=True)
+        )
         return Score(
             {name: found[name] for name in values}, "witnessed" if witnessed else "audited"
         )
@@ -111,6 +116,16 @@ class Judge:
             if solution.origins and total > 0:
                 gaps[index] = _detours(self.plain[index], costs, counted, solution.origins) / total
         return gaps
+
+
+def _with_own_witness(plain: FlowScorer, solution: Solution) -> Solution:
+    """The link flows of a single origin are their own witness."""
+    starts = plain.scenario.demand.productions > 0
+    if solution.origins or starts.sum() != 1:
+        return solution
+    used = np.flatnonzero(solution.flows > 0)
+    start = np.append(0, np.cumsum(starts * used.size))
+    return replace(solution, origins=OriginFlows(start, used, solution.flows[used]))
 
 
 def _detours(plain: FlowScorer, costs: Floats, counted: Bools, origins: OriginFlows) -> float:
