@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from tabench.contracts.budget import Budget
 from tabench.contracts.clock import untimed
+from tabench.contracts.states import States
 from tabench.contracts.task import Score, Scorer
 from tabench.errors import ModelError
 
@@ -20,6 +21,10 @@ Stop = Literal["iterations", "sp_calls", "engine_evals", "seconds", "target_gap"
 
 class RunEnded(BaseException):
     """Leaves a model that goes on after its run has ended. `except Exception` does not catch it."""
+
+
+class ScorerError(Exception):
+    """A scorer failed on an output that it had accepted. Its cause is the scorer's exception."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ class Trace:
         self._state: _State | None = None
         self.checkpoints: list[Checkpoint] = []  # The scored ones.
         self.declared: set[str] = set()  # Axes on which the model's own word was counted.
+        self.states = States()
         self.stop: Stop | None = None
         # For the harness: called whenever the last of `checkpoints` is new or has changed.
         self.on_checkpoint: Callable[[], None] = lambda: None
@@ -106,6 +112,9 @@ class Trace:
         with untimed:
             if self.stop == "target_gap":
                 raise RunEnded
+            if self.stop and self._state and self._is_this_iterations(self._state):
+                self._state.witness = None  # The model has moved on.
+                raise RunEnded
             if not self._counts_iterations:
                 self._counts["iterations"] += 1
             before = self._share(self._state.checkpoint.work) if self._state else 0.0
@@ -132,6 +141,14 @@ class Trace:
             self._hear(self._state, gap)
             if self.stop == "target_gap":
                 raise RunEnded
+
+    def keep(self, **values: Any) -> None:
+        """Store named numbers and vectors with the run, off the clock. They are never scored.
+
+        Call it after `record`, so that a state beyond the budget is not kept.
+        """
+        with untimed:
+            self.states.add(int(self._counts["iterations"]), values)
 
     def declare(self, *, iterations: int = 0, sp_calls: float = 0, engine_evals: int = 0) -> None:
         """Add work that the harness cannot see. The results label these axes as declared."""
@@ -187,6 +204,10 @@ class Trace:
             self._score_final(state)
         return state.output
 
+    def _is_this_iterations(self, state: _State) -> bool:
+        """After the loop, only a last iteration that recorded nothing may still hand in a state."""
+        return state.checkpoint.work["iterations"] == self._counts["iterations"]
+
     def _share(self, work: dict[str, float]) -> float:
         # `iterations` ends a run between two states, so only the other axes can be overrun.
         limits = self._limits.items()
@@ -218,7 +239,7 @@ class Trace:
     def _score(self, state: _State) -> None:
         if state.checkpoint.score is not None:
             return
-        self._keep(state, self._scorer.score(state.output))
+        self._keep(state, self._scorer.score)
         if self._meets_target(state):
             self._score_final(state)
             if self._meets_target(state):
@@ -227,10 +248,16 @@ class Trace:
     def _score_final(self, state: _State) -> None:
         if not state.final:
             self._collect_witness(state)
-            self._keep(state, self._scorer.score_final(state.output))
+            self._keep(state, self._scorer.score_final)
             state.final = True
 
-    def _keep(self, state: _State, score: Score) -> None:
+    def _keep(self, state: _State, judge: Callable[[Any], Score]) -> None:
+        try:
+            score = judge(state.output)
+        except ModelError:
+            raise
+        except Exception as error:
+            raise ScorerError(f"{type(error).__name__}: {error}") from error
         if state.checkpoint.score is None:
             self.checkpoints.append(state.checkpoint)
         state.checkpoint.score = score

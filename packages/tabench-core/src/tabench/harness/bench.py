@@ -35,11 +35,14 @@ class Bench:
                 self._latest[key] = cell.task.prepare(cell.scenario, cell.context)
             instance = self._latest[key]
             outcome = run(cell, instance)
-            report = Report(replace(outcome, output=None, details=_plain(outcome.details)))
+            details = _plain(outcome.details)
+            report = Report(replace(outcome, output=None, states=None, details=details))
             if outcome.checkpoints and cell.post_evaluations:
                 report.post_evaluation = _post_evaluate(cell, instance, outcome.output)
         if self._storing and outcome.checkpoints:
             report.files = _files(instance, outcome)
+            if outcome.states is not None:
+                report.files |= outcome.states.files()
         report.fields = self.fields(instance)
         return report
 

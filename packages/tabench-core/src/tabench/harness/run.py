@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from tabench.compiled.threads import use_threads
 from tabench.contracts.model import Engine
+from tabench.contracts.states import States
 from tabench.contracts.task import Instance
-from tabench.contracts.trace import Checkpoint, ResultBundle, RunEnded, Trace
+from tabench.contracts.trace import Checkpoint, ResultBundle, RunEnded, ScorerError, Trace
 from tabench.errors import ModelError
 from tabench.harness.cell import Cell
 
@@ -34,6 +35,7 @@ class Outcome:
     details: Mapping[str, object] = field(default_factory=dict)
     engine: Engine | None = None
     traceback: str | None = None
+    states: States | None = None
 
 
 def run_cell(
@@ -65,11 +67,15 @@ def run_cell(
             fail(outcome, error)
         try:
             outcome.output = trace.finish(intact=outcome.status == "ok")
-        except (Exception, SystemExit, Overdue) as error:  # The model's witness is at fault.
+        except (Exception, SystemExit, Overdue) as error:  # The witness may be at fault.
             fail(outcome, error)
-            outcome.output = trace.finish(intact=False)
+            try:
+                outcome.output = trace.finish(intact=False)
+            except ScorerError as again:
+                return fail(outcome, again)
 
     outcome.stop, outcome.checkpoints = trace.stop, trace.checkpoints
+    outcome.states = trace.states
     outcome.declared = tuple(sorted(trace.declared))
     outcome.counts_iterations = trace.counts_iterations()
     if outcome.status == "ok" and not trace.checkpoints:
@@ -86,5 +92,7 @@ def fail(outcome: Outcome, error: BaseException) -> Outcome:
         outcome.reason = str(error)
     else:
         outcome.reason = f"it raised {type(error).__name__}: {error}"
+        if isinstance(error, ScorerError):
+            outcome.reason = f"the task's scorer, not the model, raised {error}"
         outcome.traceback = "".join(traceback.format_exception(error))
     return outcome
