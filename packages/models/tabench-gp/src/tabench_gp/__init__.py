@@ -15,8 +15,9 @@ from tabench import (
 )
 
 from tabench_gp.assignment import Assignment
+from tabench_gp.routes import Routes, add_up, route_cost
 
-__all__ = ["Assignment", "GradientProjection"]
+__all__ = ["Assignment", "GradientProjection", "Routes", "add_up", "route_cost"]
 
 
 class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):

@@ -17,7 +17,7 @@ from tabench import (
 )
 from tabench.simd import LANES
 
-from tabench_gp.projection import find_choices, project
+from tabench_gp.projection import Choices, find_choices, project
 from tabench_gp.routes import Routes, add_up, empty_routes, list_trees, renew
 from tabench_gp.warm_start import decompose
 
@@ -84,7 +84,16 @@ class Assignment:
             )
             if everyone and not moved:
                 break
+        self.adopt(all_choices)
 
+    def choices(self, costs: Floats) -> list[Choices]:
+        """Drop unused routes, add the shortest at these costs, and return each batch's choices."""
+        batches = range(len(self._routes))
+        return [find_choices(self._renew(k, costs), self._room, self._marks) for k in batches]
+
+    def adopt(self, all_choices: list[Choices]) -> None:
+        """Give the routes the flows of their latest choices, and load them on the links."""
+        state = self.state
         state.flow.fill(0.0)  # Adding up afresh keeps the shifts' rounding errors from growing.
         for routes, choices in zip(self._routes, all_choices, strict=True):
             routes.flow[choices.source] = choices.routes.flow

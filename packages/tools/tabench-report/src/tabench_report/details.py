@@ -30,7 +30,7 @@ def detail_figures(
         except InputError as error:
             remedy = "Give it with --scenario, or fetch it."
             notes.append(f"{problem.name} is not drawn: {error.cause} {remedy}")
-            continue
+            scenario = None
         arguments = {
             "task": problem.sample.manifest["task"]["name"],
             "scenario": scenario,
@@ -39,6 +39,8 @@ def detail_figures(
             "new_figure": new_figure,
         }
         for plugin in sorted(_hook().get_hookimpls(), key=lambda plugin: plugin.plugin_name):
+            if scenario is None and "scenario" in plugin.argnames:
+                continue
             try:
                 with offline():
                     figures = plugin.function(*(arguments[name] for name in plugin.argnames))

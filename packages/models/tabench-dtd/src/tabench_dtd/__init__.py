@@ -1,0 +1,1 @@
+"""Day-to-day dynamics of route choice. One iteration is one day."""
