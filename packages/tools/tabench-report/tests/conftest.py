@@ -9,7 +9,7 @@ import pytest
 def store():
     """Write a run of a task and model that no plugin provides, as docs/results.md defines one."""
 
-    def write(out, model, scenario, gaps, work=None, *, manifest=None, **changes):
+    def write(out, model, scenario, gaps, work=None, *, manifest=None, proofs=None, **changes):
         work = work or list(range(1, len(gaps) + 1))
         limits = dict.fromkeys(("sp_calls", "engine_evals", "seconds", "target_gap"))
         result = {
@@ -46,7 +46,8 @@ def store():
             **dict.fromkeys(("sp_calls", "wall_seconds", "calibrated_time"), pa.array(work, real)),
             "self_gap": pa.array([0.0] * n, real),  # Every model claims to be perfect.
             **dict.fromkeys(("honest", "final"), pa.array([False] * n, pa.bool_())),
-            **dict.fromkeys(("evidence", "reason"), pa.nulls(n, pa.string())),
+            "evidence": pa.array(proofs or [None] * n, pa.string()),
+            "reason": pa.nulls(n, pa.string()),
             "gap": pa.array(gaps, real),
         }
         pq.write_table(pa.table(columns), folder / "checkpoints.parquet")

@@ -132,6 +132,9 @@ def test_audited_evidence_is_rejected(run, monkeypatch):
     monkeypatch.setattr(rules, "recertify", lambda *_: [verdict | {"evidence": "audited"}])
 
     assert "its evidence is `audited`" in reasons(run)
+    edit(run, "result/status", "failed")
+    [failed] = check_submissions(run.parent)[0].runs
+    assert failed.curve("iterations").solve_time(1.0) == failed.final == float("inf")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ class Run:
     values: Floats  # [checkpoint] The certified ranking metric; infinite where censored.
     final: float  # Infinite if the run failed, or its last state is censored.
     certifiable: bool = True  # False for an accepted output that has no ranking metric.
+    audited: bool = False  # Whether any checkpoint met necessary conditions only.
 
     @property
     def result(self) -> Record:
@@ -95,6 +96,7 @@ def load_runs(folder: Path) -> list[Run]:
         remedy = "Remove the copy of its folder, so that it counts once."
         raise InputError("a run is stored twice.", file=folder, remedy=remedy)
     refused = np.array([reason is not None for reason in table["reason"].to_pylist()])
+    audited = np.array([evidence == "audited" for evidence in table["evidence"].to_pylist()])
     try:
         names = {*AXES, *(manifest["result"]["ranking"] for manifest in manifests)}
         columns = {name: np.array(table[name].to_pylist(), float) for name in names}
@@ -103,9 +105,12 @@ def load_runs(folder: Path) -> list[Run]:
             result = manifest["result"]
             own = np.array(rows[result["run"]])
             values = np.where(refused[own], math.nan, columns[result["ranking"]][own])
+            if not audited[own[-1]]:  # Wrong answers can pass an audit, so the last state rules.
+                values = np.where(audited[own], np.maximum(values, values[-1]), values)
             label = f" ({result['threads']} threads)" * (result["threads"] > 1)
             work = {axis: columns[axis][own] for axis in AXES}
-            runs.append(_run(manifest, result["model"] + label, work, values))
+            run = _run(manifest, result["model"] + label, work, values)
+            runs.append(replace(run, audited=bool(audited[own].any())))
     except (KeyError, TypeError) as error:
         cause = f"a run is damaged: {error} is missing or has the wrong type."
         raise InputError(cause, file=folder, remedy="Run the experiment again.") from error

@@ -255,6 +255,11 @@ def notes(board: Board) -> Iterable[str]:
         yield f"Left out, as the start is not clearly worse than the best: {', '.join(flat)}."
     if any(run.result["evidence"] == "audited" for run in board.runs):
         yield "Audited scores had no reference to check against; wrong answers can pass that audit."
+    if any(run.audited and run.result["evidence"] != "audited" for run in board.runs):
+        yield (
+            "Checkpoints before the last are only audited. None counts as better than its run's "
+            "last, but the work to solve is not proven."
+        )
     if board.machines > 1:
         yield "The runs come from several machines, so time is shown only as calibrated time."
     if any(run.scoring.get("noise_floor") for run in board.runs):

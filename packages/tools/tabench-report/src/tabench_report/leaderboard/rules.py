@@ -104,7 +104,7 @@ def _check_summary(manifest: Manifest, cell: Cell) -> None:
 
 
 def _certified(folder: Path, manifest: Manifest, cell: Cell) -> Record | None:
-    """Return the new verdict on a run's output, or None if it failed and left none."""
+    """Return the new verdict on a run's output, or None if it failed and proves nothing."""
     files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
     if unmatched := sorted(set(files) ^ {*manifest.files, "manifest.json"}):
         raise InputError(f"its files are not those that it lists: {', '.join(unmatched[:5])}.")
@@ -121,7 +121,9 @@ def _certified(folder: Path, manifest: Manifest, cell: Cell) -> Record | None:
     ]:
         raise InputError(f"{changed[0]} has changed in size since the run.")
     if fresh and fresh["evidence"] == "audited":
-        raise InputError("its evidence is `audited`: there is no reference to certify it against.")
+        if manifest.result.status != "ok":
+            return None  # A model that fails gives no witness. The run counts as unsolved.
+        raise InputError("its evidence is `audited`: it needs a witness, or a reference solution.")
     return fresh
 
 
