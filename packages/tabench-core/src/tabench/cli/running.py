@@ -124,8 +124,11 @@ def _cells(suite: str | None, given: dict[str, Any], dry_run: bool) -> list[Cell
 
         return suite_cells(suite, **given)
     named = given.pop("models", None)
-    scenarios = given.pop("scenarios", None) or usable("scenarios", lambda n: load_source(n).light)
+    chosen = given.pop("scenarios", None)
+    scenarios = chosen or usable("scenarios", lambda name: load_source(name).light)
     cells = plan(scenarios, named or usable_models(), **given)
+    if not chosen:  # Nobody asked for a road model on a transit network.
+        cells = [c for c in cells if isinstance(c.scenario, c.task.scenario_type)] or cells
     if dry_run:
         return cells
     if all(map(skip_reason, cells)):
