@@ -203,3 +203,16 @@ def test_a_callable_has_a_name_a_declaration_and_no_factors():
     assert CallableAdapter(max, "mine", declared).declaration() == declared
     assert [CallableAdapter(max, name).own_name() for name in ("mine", None)] == ["mine", "max"]
     assert CallableAdapter.factors == {}
+
+
+@pytest.mark.parametrize("records_in_the_loop", [True, False])
+def test_the_last_iteration_has_no_further_states_after_the_loop(new_trace, records_in_the_loop):
+    trace = new_trace(iterations=3)
+    for k in trace.iterations():
+        if records_in_the_loop:
+            trace.record(1 / k)
+    if not records_in_the_loop:
+        trace.record(1 / 3)
+    with pytest.raises(RunEnded):
+        trace.record(0.0)
+    assert trace.finish()["gap"] == 1 / 3

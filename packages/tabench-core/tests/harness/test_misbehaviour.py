@@ -226,3 +226,18 @@ def test_misbehaving_models_get_their_reasons_and_leave_honest_ones_alone(
     clean = untimed(run_experiment(roads, honest, BUDGET, in_process=True).table)
     assert [row for row in rows if row["model"].startswith("Averages")] == clean
     assert all(row["run_honest"] for row in clean)
+
+
+def test_a_scorer_that_raises_is_named_and_spoils_only_that_run(averages, model, monkeypatch):
+    from tabench import FlowScorer
+
+    def extend(self, score, output):
+        if output.flows[0] == 1.25:
+            raise KeyError("toll")
+        return score
+
+    monkeypatch.setattr(FlowScorer, "_extend", extend)
+    odd = model(lambda scenario, rng, trace: trace.record([1.25, 1.25, 2.75, 2.75]), "odd")
+    runs = run_experiment("tworoute", [odd, averages()], Budget(iterations=2), in_process=True).runs
+    assert [run["status"] for run in runs] == ["failed", "ok"]
+    assert runs[0]["reason"] == "the task's scorer, not the model, raised KeyError: 'toll'"
