@@ -222,3 +222,5 @@ def test_the_table_of_runs_fits_a_narrow_terminal(tabench, monkeypatch):
     assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, wide.splitlines()))
     assert (wide.count("tworoute"), narrow.count("tworoute")) == (1, 2)
     assert {"relative_gap", "flow_nrmse", "sp_calls", "seconds", "816"} <= set(narrow.split())
+    monkeypatch.setenv("COLUMNS", "60")
+    assert "tworoute" in tabench(line).out.splitlines()

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Annotated
 
 import typer
@@ -40,17 +41,33 @@ def print_table(
 
 
 def print_fitted(
-    headings: Sequence[str], rows: Sequence[Sequence[object]], *, numbers: Sequence[str], keys: int
+    headings: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    *,
+    numbers: Sequence[str],
+    keys: int,
+    fold: str,
 ) -> None:
-    """Print a table in parts that fit the terminal. Each part repeats the first `keys` columns."""
+    """Print a table in parts, if it is wider than the terminal.
+
+    Each part repeats the first `keys` columns, and the heading `fold` starts one.
+    """
     from rich.cells import cell_len
 
     room = shutil.get_terminal_size(fallback=(10_000, 0)).columns + 2  # Two spaces part columns.
     cells = zip(headings, *rows, strict=True)
     widths = [2 + max(cell_len(printable(cell)) for cell in column) for column in cells]
+    too_wide = sum(widths) > room
+    if too_wide and keys > 1 and sum(widths[:keys]) > room / 2:
+        for title, same in groupby(rows, key=lambda row: row[0]):  # A long first key is a title.
+            print(f"\n{printable(title)}")
+            rest = [row[1:] for row in same]
+            print_fitted(headings[1:], rest, numbers=numbers, keys=keys - 1, fold=fold)
+        return
     parts = [[*range(keys + 1)]]
     for column in range(keys + 1, len(headings)):
-        if sum(widths[c] for c in parts[-1]) + widths[column] > room:
+        full = sum(widths[c] for c in parts[-1]) + widths[column] > room
+        if full or (too_wide and headings[column] == fold):
             parts.append([*range(keys)])
         parts[-1].append(column)
     for part in parts:

@@ -105,7 +105,8 @@ def _print_group(runs: list[Run], task: Task) -> None:
         ]
         for row, run in enumerate(shown)
     ]
-    print_fitted(["scenario", "model", "evidence", *numbers], rows, numbers=numbers, keys=2)
+    headings = ["scenario", "model", "evidence", *numbers]
+    print_fitted(headings, rows, numbers=numbers, keys=2, fold="iterations")
     if len(shown) < len(runs):
         print("Each row is the median run.")
 
