@@ -275,11 +275,16 @@ def test_link_flows_that_may_hide_penalties_are_not_called_converged(town):
     link = CROSS["link"] + "ez,E,Z,1,10,0,0,1\nnz,N,Z,1,10,0,0,1\n"
     files = {"node": "node_id,zone_id\nW,W\nS,S\nX,\nE,\nN,\nZ,Z\n", "link": link}
     moves = MOVES + "X,w,e,600\nX,s,n,600\nX,w,n,0\nX,s,e,0\n"
-    scenario = load_scenario(town(**files, demand="o,d,trips\nW,Z,10\nS,Z,10\n", movement=moves))
+    demand = "o,d,trips\nW,Z,10\nS,Z,10\n"
+    scenario = load_scenario(town(**files, demand=demand, movement=moves))
     found = certify(scenario, [10] * 6)["diagnosis"]
     assert found["verdict"].startswith("Convergence is unproven: the relative gap is at least 0")
     assert found["facts"]["turns"] == pytest.approx({"least_gap": 0, "greatest_gap": 200 / 280})
 
+    slight = town(**files, demand=demand, movement=moves.replace("600", "0.006"))
+    assert certify(load_scenario(slight), [10] * 6)["diagnosis"]["verdict"].startswith(
+        "Converged: the relative gap is at least 0.00e+00 and at most 2.50e-05"
+    )
     one_way_on = load_scenario(town(movement=MOVES + "2,a,b,300\n"))
     verdict = certify(one_way_on, np.array([40, 40, 50, 50]) / 3)["diagnosis"]["verdict"]
     assert verdict.startswith("Fully converged")

@@ -17,11 +17,12 @@ from tabench.static.time_check import check_times
 from tabench.static.worst import worst_links, worst_nodes, worst_pairs, worst_times
 
 _EXACT = 1e-10  # No tighter gap is asked of a reference.
+_CONVERGED = 1e-4
 # The largest gap that earns each verdict.
 _GRADES = (
     (_EXACT, "Fully converged"),
     (1e-6, "Tightly converged"),
-    (1e-4, "Converged"),
+    (_CONVERGED, "Converged"),
     (1e-2, "Loosely converged"),
     (np.inf, "Not converged"),
 )
@@ -89,8 +90,9 @@ class _Report:
         gap = self.gap
         if gap is None:
             return f"Refused: {self.score.reason}"
-        if self.most is not None:
-            grade = _grade(gap) if _grade(gap) == _grade(self.most) else "Convergence is unproven"
+        if self.most is not None and not (self.at_floor and self.most <= self.floor.likely):
+            settled = self.most <= _CONVERGED or _grade(gap) == _grade(self.most)
+            grade = _grade(self.most) if settled else "Convergence is unproven"
             return (
                 f"{grade}: the relative gap is at least {gap:.2e} and at most {self.most:.2e}, "
                 "since link flows do not show which turn penalties were paid."
@@ -101,7 +103,7 @@ class _Report:
                 f"rounding alone can cause up to {self.floor.likely:.1e}."
             )
         share = f" Of the total cost, {100 * gap:.3g}% is above that of the cheapest routes."
-        return f"{_grade(gap)}: the relative gap is {gap:.2e}.{share * (gap > 1e-4)}"
+        return f"{_grade(gap)}: the relative gap is {gap:.2e}.{share * (gap > _CONVERGED)}"
 
     def bracket(self, least: float, most: float) -> None:
         self.most = most
