@@ -186,3 +186,8 @@ def test_a_row_of_totals_is_no_node(town, rows):
 def test_totals_among_the_trips_are_to_be_deleted(town):
     with pytest.raises(InputError, match="Delete the row and the column of totals"):
         load_scenario(town(demand=",1,4,Total\n1,0,30,30\n4,0,0,0\nTotal,0,30,30\n"))
+
+
+def test_a_time_under_an_unknown_heading_is_asked_for(town):
+    with pytest.raises(InputError, match=r"no free-flow time(.|\n)*free_flow_time"):
+        load_scenario(town(link="a,b,capacity,fft,alpha,beta\n1,4,100,10,0.15,4\n"))

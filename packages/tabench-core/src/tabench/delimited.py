@@ -168,7 +168,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     except UnicodeDecodeError as error:
         raise InputError(
             "this is not UTF-8 text.",
-            remedy="Save it as UTF-8.",
+            remedy="Save it as UTF-8; from a spreadsheet, choose CSV UTF-8.",
             file=path,
             line=data.count(b"\n", 0, error.start) + 1,
         ) from None

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from tabench import Budget, InputError, plan_suite, run_suite
+from tabench import Budget, InputError, plan_suite, run_experiment, run_suite
 
 pytest.importorskip("tabench_msa")
 
@@ -123,3 +123,9 @@ def test_an_installed_suite_runs_by_name_from_the_command_line(suite, tmp_path):
     checked = command("certify", "out", "--json", **options)
     assert [run["differences"] for run in json.loads(checked.stdout)] == [[]] * 4
     assert (dry.returncode, done.returncode, checked.returncode) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("budget", [200, {"iterations": 200}])
+def test_a_budget_of_another_type_is_bad_input(averages, budget):
+    with pytest.raises(InputError, match="is no budget"):
+        run_experiment("tworoute", averages(), budget)

@@ -130,7 +130,8 @@ class _Sheet:
         miles, mph = amounts(table, "vdf_length_mi"), amounts(table, "vdf_free_speed_mph")
         time = filled(time, miles * per_hour / np.where(mph > 0, mph, np.nan))
         length, needed = amounts(table, "length"), np.isnan(time)
-        self.require(needed & np.isnan(length), "length", "Give it a length, or a vdf_fftt.")
+        remedy = "Give it a length and a free_speed, or head its time free_flow_time or vdf_fftt."
+        self.require(needed & np.isnan(length), "length and no free-flow time", remedy)
         time[needed & (length == 0)] = 0.0
         if not (needed := np.isnan(time)).any():
             return time

@@ -84,18 +84,18 @@ def _require_plain(scenario: Scenario) -> None:
     nodes = _numbers(network.node_ids)
     rules = {
         "its nodes are in rising order": (np.diff(nodes) > 0).all(),
-        "its zones are the nodes 1, 2, ...": _counts_up(network.zone_ids)
+        "its zones are the nodes 1, 2 and so on": _counts_up(network.zone_ids)
         and _counts_up(nodes[network.zone_nodes]),
-        "its links have the ids 1, 2, ...": _counts_up(network.link_ids),
+        "its links have the ids 1, 2 and so on": _counts_up(network.link_ids),
         "the nodes that routes may not pass through come first": not (
             network.through[:-1] & ~network.through[1:]
         ).any(),
-        "a node without links needs nodes numbered without gaps": _counts_up(nodes)
+        "every node has a link, or the nodes are numbered without gaps": _counts_up(nodes)
         or np.unique(np.r_[network.tail, network.head, network.zone_nodes]).size == nodes.size,
     }
     for rule, holds in rules.items():
         if not holds:
-            raise InputError(f"TNTP cannot hold this network's ids: {rule}.", remedy=_RENUMBER)
+            raise InputError(f"TNTP holds a network only if {rule}.", remedy=_RENUMBER)
 
 
 def _counts_up(ids: Ids) -> bool:

@@ -42,6 +42,8 @@ def plan(
     post_evaluations: int = 0,
 ) -> list[Cell]:
     """Return the cells, those that can share an instance next to each other."""
+    if not isinstance(budget, Budget | None):
+        raise InputError(f"{budget!r} is no budget.", remedy="Write Budget(iterations=200).")
     require_at_least(1, macroreps=macroreps, threads=threads)
     require_at_least(0, seed=seed, post_evaluations=post_evaluations)
     chosen_models = resolve(models, TrafficAssignmentModel, load_model)
