@@ -11,6 +11,7 @@ from tabench_report import (
     od_heatmap,
     write_report,
 )
+from tabench_report.road_figures import road_figures
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,22 @@ def test_the_scales_of_error_and_congestion(braess):
 
     assert scale(error_map(braess, flows, [1, 2, 3, 4, 12])) == (-7, 7)
     assert scale(congestion_map(braess, flows)) == pytest.approx((1, ratios[ratios < 1e200].max()))
+
+
+def test_a_run_with_classes_is_drawn_at_its_own_costs(braess, tmp_path):
+    flows = np.full(5, 0.5)
+    columns = {"flow": flows, "cost": 3 * braess.link_cost(0 * flows), "flow_car": flows / 2}
+    tabench.write_link_table(tmp_path / "link_flows.csv", braess.network, **columns)
+    run = {
+        "files": ["link_flows.csv"],
+        "result": {"model": "m", "reason": None, "folder": tmp_path},
+    }
+
+    [figure] = road_figures("classes", braess, [run], {"m": "black"}).values()
+
+    flow, congestion = (axes.child_axes[0].get_xlim() for axes in figure.axes[:2])
+    assert (*flow, *congestion) == pytest.approx((0, 0.5, 1, 3))
+    assert len(figure.axes) == 3  # With the demand, and no comparison of the run with itself.
 
 
 def test_a_large_heat_map_keeps_every_trip():

@@ -32,11 +32,17 @@ def flow_map(scenario: Scenario, flows: ArrayLike, axes: Axes | None = None) -> 
     return _map(scenario, flows, flows, _FLOW, (0.0, _high(flows)), "Flow", axes)
 
 
-def congestion_map(scenario: Scenario, flows: ArrayLike, axes: Axes | None = None) -> Figure:
-    """Colour each link by its cost over its cost when empty, and widen it with its flow."""
+def congestion_map(
+    scenario: Scenario, flows: ArrayLike, axes: Axes | None = None, costs: ArrayLike | None = None
+) -> Figure:
+    """Colour each link by its cost over its cost when empty, and widen it with its flow.
+
+    `costs` [link] are by default the scenario's at these flows.
+    """
     network, flows = scenario.network, _on_roads(scenario.network, flows)
     whole = np.pad(flows.clip(0), (0, network.n_links - flows.size))
     loaded, empty = (scenario.link_cost(each)[: flows.size] for each in (whole, 0 * whole))
+    loaded = loaded if costs is None else _on_roads(network, costs)
     ratio = np.divide(loaded, empty, out=np.ones_like(loaded), where=empty > 0)
     ends = (1.0, max(_high(ratio), 1.1))
     return _map(scenario, ratio, flows, _LOAD, ends, "Cost over free-flow cost", axes)
@@ -112,7 +118,8 @@ def flow_scatter(
         axes.set_box_aspect(1)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(4))
-            axis.set_major_formatter(EngFormatter(sep=""))
+            if ends[1] >= 1000:  # Below that, 0.5 would be shown as 500m.
+                axis.set_major_formatter(EngFormatter(sep=""))
         if isinstance(flows, Mapping):
             names = [label(model, 24) for model in named]
             axes.legend(dots, names, loc="lower right", markerscale=2, handletextpad=0, borderpad=0)

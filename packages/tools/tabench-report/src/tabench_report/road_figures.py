@@ -10,9 +10,10 @@ from tabench import (
     BaseScenario,
     Floats,
     Scenario,
+    Selection,
     accept_flows,
     load_source,
-    read_link_flows,
+    read_flow_export,
 )
 
 from tabench_report import maps
@@ -33,12 +34,9 @@ def road_figures(
     if not isinstance(scenario, Scenario) or not accepted:
         return None
     shown = [accepted[place] for place in sorted({0, len(accepted) // 2, len(accepted) - 1})]
-    flows = {
-        m["result"]["model"]: read_link_flows(
-            Path(m["result"]["folder"], "link_flows.csv"), scenario
-        )
-        for m in shown
-    }
+    files = {m["result"]["model"]: Path(m["result"]["folder"], "link_flows.csv") for m in shown}
+    tables = {m: read_flow_export(file, scenario, Selection("flow")) for m, file in files.items()}
+    flows = {model: table.complete(scenario.network) for model, table in tables.items()}
     best, worst = (shown[place]["result"]["model"] for place in (0, -1))
     published = _published(task, scenario, shown[0])
     reference = flows[best] if published is None else published
@@ -49,7 +47,8 @@ def road_figures(
     if mapped:  # Fixed places take half the time of a computed layout.
         flow, load, error = (figure.add_axes((0.01 + i / 3, 0.575, 0.31, 0.38)) for i in range(3))
         maps.flow_map(scenario, flows[best], flow)
-        maps.congestion_map(scenario, flows[best], load)
+        # Where classes or links interact, only the run knows its costs.
+        maps.congestion_map(scenario, flows[best], load, costs=tables[best].times.get("cost"))
         maps.error_map(scenario, flows[worst], reference, error)
         flow.set_title(f"Flow: {label(best, 22)}")
         load.set_title(f"Congestion: {label(best, 18)}")
@@ -61,11 +60,18 @@ def road_figures(
     roads = slice(scenario.network.n_roads)
     worst_first = {model: flows[model][roads] for model in reversed(flows)}
     maps.flow_scatter(worst_first, reference[roads], scatter, colours)
-    demand.set_title("Demand")
+    demand.set_title("The scenario's demand")
+    if published is None:
+        scatter.set_xlabel(f"Flow of {label(best, 22)}")
     scatter.set_title("Link flows")
+    no_maps = " There are no coordinates for maps." * (not mapped)
+    if published is None and len(flows) == 1:  # Against itself, any run would seem exact.
+        for axes in (scatter, error) if mapped else (scatter,):
+            axes.remove()
+        return {f"The run of {best}. There is nothing to compare it with.{no_maps}": figure}
     source = f"the flows of {best}" if published is None else "the published solution"
     caption = f"The best, middle and worst accepted runs. The reference is {source}."
-    return {caption + " There are no coordinates for maps." * (not mapped): figure}
+    return {caption + no_maps: figure}
 
 
 def _published(task: str, scenario: Scenario, manifest: Manifest) -> Floats | None:
