@@ -246,10 +246,11 @@ def test_a_scenario_with_interactions_takes_no_others_and_no_other_task():
 
 
 def test_a_table_with_a_column_for_each_class_is_certified(tmp_path):
-    path = tmp_path / "flows.csv"
+    path = tmp_path / "link_flows.csv"
     path.write_text("Link ID;Flow Truck;Flow Car\n2;0;5\n1;1;4\n")
 
-    assert certify(TWO_ROADS, path, "multiclass")["metrics"]["relative_gap"] == 0
+    for given in (path, tmp_path):
+        assert certify(TWO_ROADS, given, "multiclass")["metrics"]["relative_gap"] == 0
     path.write_text("link_id,flow\n1,5\n2,5\n")
     with pytest.raises(InputError, match="flow_car"):
         certify(TWO_ROADS, path, "multiclass")

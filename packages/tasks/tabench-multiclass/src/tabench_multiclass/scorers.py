@@ -100,9 +100,9 @@ class ClassScorer(Scorer):
     def read(self, path: Path) -> list[Solution]:
         """Read a run folder, or a table with a column `flow_NAME` for each class."""
         pairs = zip(self._plain, self._names, strict=True)
-        if path.is_dir():
+        if any(path.glob("class_*/link_flows.csv")):
             return [plain.read(path / f"class_{name}") for plain, name in pairs]
-        return self.read_export(path, Selection())
+        return self.read_export(path / "link_flows.csv" if path.is_dir() else path, Selection())
 
     def read_export(self, path: Path, selection: Selection) -> list[Solution]:
         """Read the same, from the rows that `selection` keeps."""
