@@ -163,3 +163,9 @@ def test_the_core_alone_names_the_distribution(site):
     assert done.returncode == 2
     assert "tabench-conformance" in done.stderr
     assert "./conformance" in done.stderr
+
+
+def test_damaged_entry_points_of_another_distribution_fail_no_check(site):
+    (site.add("garbled", {}) / "entry_points.txt").write_text("[console_scripts]\nab\n")
+    done = site.validate("numbers")
+    assert done.returncode == 0, done.stdout

@@ -16,6 +16,12 @@ import psutil
 
 _POLL = 0.5  # Seconds.
 
+# Listing plugins comes first, since it shields libraries from damaged metadata.
+_START = (
+    "import tabench; tabench.installed('hooks'); "
+    "from tabench_conformance.worker import main; main()"
+)
+
 
 class Worker:
     """A process that takes and gives lines of JSON. What plugins print goes to its log."""
@@ -24,7 +30,7 @@ class Worker:
         self.hung = False
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tabench_conformance.worker"],
+            [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

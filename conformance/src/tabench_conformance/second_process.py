@@ -6,7 +6,7 @@ from functools import cache
 from multiprocessing.connection import Connection
 from unittest.mock import patch
 
-from tabench import load_scenario, offline
+import tabench
 
 
 def hash_elsewhere(spec: str) -> str:
@@ -32,6 +32,7 @@ def _started() -> Connection:
 
 
 def _serve(pipe: Connection) -> None:
-    with offline():  # The first process has fetched whatever it was allowed to.
+    tabench.installed("scenarios")  # First, since it shields libraries from damaged metadata.
+    with tabench.offline():  # The first process has fetched whatever it was allowed to.
         while True:
-            pipe.send(load_scenario(pipe.recv()).hash)
+            pipe.send(tabench.load_scenario(pipe.recv()).hash)

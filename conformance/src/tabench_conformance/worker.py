@@ -112,7 +112,3 @@ def _apply(check: Check, subject: Subject) -> tuple[list[Failure], str | None]:
             )
         )
     return failures, None
-
-
-if __name__ == "__main__":
-    main()
