@@ -3,6 +3,7 @@
 import errno
 import functools
 import json
+import os
 import random
 import sys
 import time
@@ -273,3 +274,12 @@ def test_a_full_disk_stops_with_a_message_and_leaves_the_folder_readable(
 
     assert len(load_manifests(tmp_path)) == len(list(tmp_path.iterdir())) == 2
     assert run_experiment("tworoute", guesser(), FEW, out=tmp_path).reused == 2
+
+
+def test_only_our_own_abandoned_drafts_are_removed(averages, tmp_path):
+    ours, theirs = tmp_path / f".draft-{'0f' * 16}", tmp_path / ".draft-paper"
+    for folder in (ours, theirs):
+        folder.mkdir()
+        os.utime(folder, (0, 0))
+    run_experiment("tworoute", averages(), Budget(iterations=1), out=tmp_path, in_process=True)
+    assert (ours.exists(), theirs.exists()) == (False, True)

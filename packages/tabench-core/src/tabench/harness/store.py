@@ -38,7 +38,7 @@ class Store:
         self.superseded = 0  # How many earlier runs were moved aside.
         with self._draft():
             self._commits = commits()
-        for draft in out.glob(f"{_DRAFT}*"):  # Left by a command that was killed.
+        for draft in out.glob(_DRAFT + "[0-9a-f]" * 32):  # Left by a command that was killed.
             with suppress(OSError):
                 if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
                     shutil.rmtree(draft)
