@@ -56,8 +56,9 @@ def trajectory_figures(
             axes.set_xlabel("Day")
         caption = (
             f"Day by day: {', '.join(run['model'] for run in shown)}. Left, the links whose flow "
-            "changed most. Right, the summed change in link flows since the day before, as a "
-            "share of all flow: it falls as the days settle, and stays level in a cycle or noise."
+            "changed most, on a scale that is logarithmic after day 10. Right, the summed "
+            "change in link flows since the day before, as a share of all flow: "
+            "it falls as the days settle, and stays level in a cycle or noise."
         )
         figures[caption] = figure
     return figures
@@ -95,6 +96,9 @@ def _draw(run: Mapping[str, Any], colour: str, left: Any, right: Any) -> None:
     right.yaxis.get_major_locator().set_params(integer=True, nbins=4)
     right.yaxis.set_major_formatter(lambda power, _: f"1e{power:.0f}" if power else "1")
     right.set_ylabel("Daily change")
+    right.xaxis.get_major_locator().set_params(integer=True, nbins=5)
+    left.set_xscale("symlog", linthresh=10, linscale=1)  # Most happens in the first days.
+    left.set_xlim(0, max(days.day[-1], 1))
+    left.xaxis.set_major_formatter("{x:,.0f}")
     for axes in (left, right):
         axes.grid(visible=True)
-        axes.xaxis.get_major_locator().set_params(integer=True, nbins=5)
