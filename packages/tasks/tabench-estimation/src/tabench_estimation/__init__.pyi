@@ -1,0 +1,13 @@
+from .approaches import Approaches as Approaches
+from .assignment import Assigned as Assigned
+from .assignment import InnerAssignment as InnerAssignment
+from .assignment import reference_equilibrium as reference_equilibrium
+from .problems import Counts as Counts
+from .problems import DynamicEstimationProblem as DynamicEstimationProblem
+from .problems import EstimationProblem as EstimationProblem
+from .problems import OdDraws as OdDraws
+from .problems import OdEstimate as OdEstimate
+from .problems import Trajectories as Trajectories
+from .truth import CountedTruth as CountedTruth
+from .truth import RouteTruth as RouteTruth
+from .truth import TruthFactors as TruthFactors
