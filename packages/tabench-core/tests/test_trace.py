@@ -56,6 +56,21 @@ def scored(trace):
     return [point.work["iterations"] for point in trace.checkpoints]
 
 
+def test_an_audited_score_is_fully_checked_when_it_enters_a_new_decade(new_trace, monkeypatch):
+    trace, scorer = new_trace(iterations=9), SimpleNamespace()
+    scorer.accept = lambda gap: {"gap": gap}
+    scorer.attach = lambda state, witness: state | {"reason": witness}
+    scorer.score = lambda state: Score(state, "audited")
+    scorer.score_final = lambda state: Score(state, "final", state["reason"])
+    monkeypatch.setattr(trace, "_scorer", scorer)
+
+    for gap, witness in [(0.5, None), (0.2, None), (0.0, "forged"), (0.03, None), (0.02, None)]:
+        trace.record(gap, witness=lambda witness=witness: witness)
+
+    verdicts = [point.score.reason or point.score.evidence for point in trace.checkpoints]
+    assert verdicts == ["final", "audited", "forged", "final", "audited"]
+
+
 def test_checkpoints_are_geometric_and_end_with_the_last_state(new_trace):
     trace = new_trace(iterations=50)
     for k in trace.iterations():

@@ -196,9 +196,10 @@ def test_reordering_and_reloading_change_nothing(store, tmp_path):
     assert len(texts) == 1
 
 
-def test_an_audited_checkpoint_is_no_better_than_the_last(store, tmp_path):
+def test_an_audited_checkpoint_reaches_no_new_decade(store, tmp_path):
     proofs = ["audited", "audited", "witnessed"]
-    store(tmp_path, "honest", "x", [0.1, 1e-5, 1e-6], proofs=proofs)
+    store(tmp_path, "honest", "x", [0.1, 1e-5, 1e-6], proofs=["audited", *["witnessed"] * 2])
+    store(tmp_path, "early fake", "x", [0.0, 0.0, 1e-6], proofs=proofs)
     store(tmp_path, "stalled", "x", [0.0, 0.0, 0.1], proofs=proofs)
     store(
         tmp_path, "refused", "x", [0.0, 0.0, None], proofs=[*proofs[:2], "infeasible"], reason="no"
@@ -206,5 +207,10 @@ def test_an_audited_checkpoint_is_no_better_than_the_last(store, tmp_path):
 
     found = {model: (s.rank, s.median_work) for model, s in standings(tmp_path).items()}
 
-    assert found == {"honest": (1, 2), "stalled": (2, inf), "refused": (3, inf)}
+    assert found == {
+        "honest": (1, 2),
+        "early fake": (2, 3),
+        "stalled": (3, inf),
+        "refused": (4, inf),
+    }
     assert "only audited" in " ".join(tables.notes(*boards(tmp_path)))

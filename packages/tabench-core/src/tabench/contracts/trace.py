@@ -73,7 +73,7 @@ class Trace:
         self._counts_iterations = False
         self._records = 0
         self._next_scheduled = 1
-        self._lowest_decade = math.inf
+        self._lowest_decade = self._checked_decade = math.inf
         self._largest_step = 0.0  # Between two records, as a share of the budget.
         self._state: _State | None = None
         self.checkpoints: list[Checkpoint] = []  # The scored ones.
@@ -106,8 +106,8 @@ class Trace:
         """Record the current solution. The harness copies it, so the model may go on changing it.
 
         `gap` is the model's own value of the ranking metric. `witness` returns the proof of this
-        solution, such as per-origin flows. It is called off the clock, and only for a state on
-        which the run may end, so change nothing between the last `record` and the end of `solve`.
+        solution, such as per-origin flows. It is called off the clock, and only for a state that
+        needs proof, so change nothing between the last `record` and the end of `solve`.
         """
         with untimed:
             if self.stop == "target_gap":
@@ -231,7 +231,7 @@ class Trace:
             self.on_checkpoint()
         if not math.isfinite(claimed):
             return
-        decade = math.floor(math.log10(max(claimed, 1e-17)))
+        decade = _decade_of(claimed)
         if decade < self._lowest_decade or claimed <= (self._target or -math.inf):
             self._lowest_decade = min(decade, self._lowest_decade)
             self._score(state)
@@ -240,6 +240,10 @@ class Trace:
         if state.checkpoint.score is not None:
             return
         self._keep(state, self._scorer.score)
+        # Wrong answers can pass an audit, so each new decade that rests on one gets the full check.
+        if self._decade(state, "audited") < self._checked_decade:
+            self._score_final(state)
+            self._checked_decade = min(self._decade(state), self._checked_decade)
         if self._meets_target(state):
             self._score_final(state)
             if self._meets_target(state):
@@ -268,7 +272,20 @@ class Trace:
         if witness is not None:
             state.output = self._scorer.attach(state.output, witness())
 
-    def _meets_target(self, state: _State) -> bool:
+    def _certified(self, state: _State) -> float | None:
         score = state.checkpoint.score
-        value = score.metrics.get(self._ranking) if score and score.reason is None else None
+        return score.metrics.get(self._ranking) if score and score.reason is None else None
+
+    def _decade(self, state: _State, evidence: str | None = None) -> float:
+        score, value = state.checkpoint.score, self._certified(state)
+        if score is None or value is None or evidence not in (None, score.evidence):
+            return math.inf
+        return _decade_of(value)
+
+    def _meets_target(self, state: _State) -> bool:
+        value = self._certified(state)
         return self._target is not None and value is not None and value <= self._target
+
+
+def _decade_of(value: float) -> float:
+    return math.floor(math.log10(max(value, 1e-17))) if math.isfinite(value) else math.inf

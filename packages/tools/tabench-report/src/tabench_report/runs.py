@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tabench import Floats, InputError, load_manifests, load_results
+from tabench import Bools, Floats, InputError, load_manifests, load_results
 
 from tabench_report.curves import Curve
 from tabench_report.options import AXES
@@ -105,8 +105,8 @@ def load_runs(folder: Path) -> list[Run]:
             result = manifest["result"]
             own = np.array(rows[result["run"]])
             values = np.where(refused[own], math.nan, columns[result["ranking"]][own])
-            if not audited[own[-1]]:  # Wrong answers can pass an audit, so the last state rules.
-                values = np.where(audited[own], np.maximum(values, values[-1]), values)
+            if not audited[own[-1]]:
+                values = _as_far_as_proven(values, audited[own])
             label = f" ({result['threads']} threads)" * (result["threads"] > 1)
             work = {axis: columns[axis][own] for axis in AXES}
             run = _run(manifest, result["model"] + label, work, values)
@@ -115,6 +115,14 @@ def load_runs(folder: Path) -> list[Run]:
         cause = f"a run is damaged: {error} is missing or has the wrong type."
         raise InputError(cause, file=folder, remedy="Run the experiment again.") from error
     return runs
+
+
+def _as_far_as_proven(values: Floats, audited: Bools) -> Floats:
+    """Keep audited scores out of any decade that no fully checked state has reached before them."""
+    proven = np.fmin.accumulate(np.where(audited, np.inf, values))
+    with np.errstate(divide="ignore"):
+        floor = 10.0 ** np.floor(np.log10(proven.clip(0)))
+    return np.where(audited, np.maximum(values, floor), values)
 
 
 def _run(manifest: Record, model: str, work: dict[str, Floats], values: Floats) -> Run:

@@ -257,8 +257,8 @@ def notes(board: Board) -> Iterable[str]:
         yield "Audited scores had no reference to check against; wrong answers can pass that audit."
     if any(run.audited and run.result["evidence"] != "audited" for run in board.runs):
         yield (
-            "Checkpoints before the last are only audited. None counts as better than its run's "
-            "last, but the work to solve is not proven."
+            "Some checkpoints are only audited. They count only within a decade that a fully "
+            "checked state had already reached."
         )
     if board.machines > 1:
         yield "The runs come from several machines, so time is shown only as calibrated time."
