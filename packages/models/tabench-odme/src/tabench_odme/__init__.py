@@ -1,0 +1,1 @@
+"""Estimators of origin-destination demand from counts, a prior and sampled trips."""
