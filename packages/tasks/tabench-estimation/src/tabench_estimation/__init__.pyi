@@ -8,6 +8,14 @@ from .problems import EstimationProblem as EstimationProblem
 from .problems import OdDraws as OdDraws
 from .problems import OdEstimate as OdEstimate
 from .problems import Trajectories as Trajectories
+from .sensors import SensorLevel as SensorLevel
+from .sensors import identifiability as identifiability
 from .truth import CountedTruth as CountedTruth
+from .truth import KnownScenario as KnownScenario
 from .truth import RouteTruth as RouteTruth
 from .truth import TruthFactors as TruthFactors
+from .truth import between_zones as between_zones
+from .truth import lognormal as lognormal
+from .truth import proportional_approaches as proportional_approaches
+from .truth import truth_streams as truth_streams
+from .truth import with_demand as with_demand

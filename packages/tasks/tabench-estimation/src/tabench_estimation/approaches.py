@@ -74,14 +74,15 @@ class Approaches:
         row[distinct] = np.arange(distinct.size)
         return self.grouped_shares(row[self.link], distinct.size)[order]
 
-    def grouped_shares(self, row: Ints, n_rows: int) -> sparse.csr_array:
-        """Return [row, cell] the shares of entries, added up by their `row` [entry], or -1."""
+    def grouped_shares(self, row: Ints, n_rows: int, weight: ArrayLike = 1.0) -> sparse.csr_array:
+        """Return [row, cell] the entries' shares times `weight`, summed by `row` [entry], or -1."""
         if row.shape != self.link.shape or row.max(initial=-1) >= n_rows:
             raise ValueError(f"row must have shape {self.link.shape}, and stay below {n_rows}")
         start, room = np.zeros(self.first.size, np.int64), 8 * self.link.size + n_rows
+        own = row.astype(np.int64), np.zeros(row.size) + np.asarray(weight)
         while True:
             lists = start, np.empty(room, np.int64), np.empty(room), np.full(n_rows, -1)
-            if _merge(self.first, self.tail, self.share, row.astype(np.int64), *lists):
+            if _merge(self.first, self.tail, self.share, *own, *lists):
                 break
             room *= 4
         parts = lists[2][: start[-1]], lists[1][: start[-1]], start
@@ -107,6 +108,7 @@ def _merge(
     tail: Ints,
     share: Floats,
     row: Ints,
+    weight: Floats,
     start: Ints,
     rows: Ints,
     values: Floats,
@@ -124,6 +126,6 @@ def _merge(
                 if place[which] < start[vertex]:
                     place[which], rows[end], values[end] = end, which, 0.0
                     end += 1
-                values[place[which]] += share[entry] * (values[k] if k < stop else 1.0)
+                values[place[which]] += share[entry] * (values[k] if k < stop else weight[entry])
         start[vertex + 1] = end
     return True

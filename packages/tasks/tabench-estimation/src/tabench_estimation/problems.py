@@ -33,6 +33,7 @@ class Counts(_Arrays):
     # "routes": whole numbers y = Ax, from whole route flows x. "independent": Poisson, link by
     # link. "exact": the mean flows. "daily": Gaussian and autocorrelated. "unknown": a user's own.
     noise: str = "unknown"
+    violates: str | None = None  # The condition of identifiability that it breaks on purpose.
 
     @property
     def n_periods(self) -> int:

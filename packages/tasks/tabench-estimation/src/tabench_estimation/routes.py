@@ -8,6 +8,8 @@ from tabench import Floats, Ints
 
 from tabench_estimation.approaches import Approaches
 
+_TINY = 1e-100  # The parameters of a beta distribution must be above 0.
+
 
 @dataclass(frozen=True, eq=False)
 class RealisedRoutes:
@@ -24,35 +26,39 @@ class RealisedRoutes:
         return self.trips @ sparse.csr_array(parts, (self.cell.size, approaches.n_links))
 
 
-def draw_trips(
-    mean: Floats, periods: int, overdispersion: float, stream: np.random.Generator
-) -> Ints:
-    """Return trips [period, ...] whose variance is `mean` * (1 + overdispersion)."""
-    size = (periods, *mean.shape)
-    rate = stream.gamma(mean / overdispersion, overdispersion, size) if overdispersion else mean
-    return stream.poisson(rate, size)
+def draw_routes(
+    approaches: Approaches, mean: Floats, overdispersion: float, stream: np.random.Generator
+) -> RealisedRoutes:
+    """Draw trips of this `mean` [period, cell], and send them back from their destinations.
 
-
-def draw_routes(approaches: Approaches, trips: Ints, stream: np.random.Generator) -> RealisedRoutes:
-    """Send trips [period, cell] back from their destinations, all one link at a time."""
+    Route flows are independent: Poisson, or negative binomial with the variance
+    (1 + overdispersion) x mean. Such flows, given their sum, split binomially or beta-binomially.
+    """
     first, share = approaches.first, approaches.share
+    shape = mean / (overdispersion or 1)
+    trips = stream.poisson(stream.gamma(shape, overdispersion) if overdispersion else mean)
     cell = np.flatnonzero(trips.any(axis=0) & (approaches.target > 0))
     # A group is the trips of a cell that have gone the same way so far. A split adds a group.
-    sizes, at = trips.T[cell], approaches.target[cell]
+    sizes, at, part = trips.T[cell], approaches.target[cell], np.ones(cell.size)
     steps: list[tuple[Ints, Ints, Ints]] = []  # The groups that moved, their entries, and parents.
     while (moving := np.flatnonzero(at)).size:
-        entry, left, parents = first[at[moving]], np.ones(moving.size), [np.empty(0, np.int64)]
-        entries, end = [entry], first[at[moving] + 1]
+        entry, end, left = first[at[moving]], first[at[moving] + 1], np.ones(moving.size)
+        entries, parents = [entry], [np.empty(0, np.int64)]
         undecided = np.flatnonzero(entry + 1 < end)
         while undecided.size:
             group, here = moving[undecided], share[entry[undecided]]
-            turning = stream.binomial(
-                sizes[group], (here / np.maximum(left[undecided], here))[:, None]
-            )
+            chance = (here / np.maximum(left[undecided], here))[:, None]
+            if overdispersion:
+                weight = shape.T[cell[group]] * part[group, None]
+                chance = stream.beta(weight * chance + _TINY, weight * (1 - chance) + _TINY)
+            turning = stream.binomial(sizes[group], chance)
             going_on = (turning < sizes[group]).any(axis=1)
             split = going_on & turning.any(axis=1)
             sizes[group[split]] -= turning[split]
             sizes = np.concatenate([sizes, turning[split]])
+            turned = part[group] * here / np.maximum(left[undecided], here)
+            part[group] = np.where(going_on, np.maximum(part[group] - turned, 0), turned)
+            part = np.append(part, turned[split])
             parents.append(group[split])
             entries.append(entry[undecided[split]])
             left[undecided] -= here

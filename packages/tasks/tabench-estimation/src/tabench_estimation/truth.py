@@ -18,7 +18,7 @@ from tabench_tapas.models import Tapas
 
 from tabench_estimation.approaches import Approaches
 from tabench_estimation.assignment import reference_equilibrium
-from tabench_estimation.routes import RealisedRoutes, draw_routes, draw_trips
+from tabench_estimation.routes import RealisedRoutes, draw_routes
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class CountedTruth(Truth):
     scenario: Scenario  # With the true mean demand, which has no intrazonal cell.
     flows: Floats  # [link] The mean counts.
     counts: Floats  # [period, link] The sums of the realised route flows.
+    approaches: Approaches  # The mean route flows, as proportions.
 
 
 @dataclass(frozen=True, eq=False)
 class RouteTruth(CountedTruth):
     """A static truth with its routes."""
 
-    approaches: Approaches  # The mean route flows, as proportions.
     routes: RealisedRoutes
 
 
@@ -56,8 +56,12 @@ class TruthFactors(Component):
     )
     periods: int = Field(default=10, ge=1, le=1000, description="Realised periods, or days.")
     overdispersion: float = Field(
-        default=0.0, ge=0, le=1000, description="A cell's trips have variance (1 + this) x mean."
+        default=0.0, ge=0, le=1000, description="Route flows have variance (1 + this) x mean."
     )
+
+    def perturbation_of(self, scenario: Scenario) -> float:
+        """Return the perturbation, which an example's demand does not get."""
+        return 0.0 if isinstance(scenario, KnownScenario) else self.perturbation
 
     def true_scenario(self, scenario: Scenario, context: TaskContext) -> Scenario:
         """Return the scenario with its interzonal demand perturbed.
@@ -66,12 +70,13 @@ class TruthFactors(Component):
         1. Factors of cells alone would cancel on a link, whose flow could then be looked up.
         """
         demand, stream = between_zones(scenario.demand), truth_streams(context).stream("demand")
-        cv = 0.0 if isinstance(scenario, KnownScenario) else self.perturbation
         rows, columns = stream.standard_normal((2, demand.n_zones))
         noise = stream.standard_normal(demand.trips.size) * 0.4**0.5
         noise += (rows[demand.origin] + columns[demand.destination]) * 0.5
         noise += stream.standard_normal() * 0.1**0.5
-        return with_demand(scenario, demand.scaled(lognormal(noise, cv)))
+        return with_demand(
+            scenario, demand.scaled(lognormal(noise, self.perturbation_of(scenario)))
+        )
 
     def draw_truth(self, scenario: Scenario, context: TaskContext) -> RouteTruth:
         """Perturb the demand, find its proportional equilibrium, and realise whole trips on it."""
@@ -81,8 +86,8 @@ class TruthFactors(Component):
     def realise(self, true: Scenario, approaches: Approaches, context: TaskContext) -> RouteTruth:
         """Draw each period's trips, and send them along the given route proportions."""
         stream, mean = truth_streams(context).stream("trips"), true.demand.trips
-        trips = draw_trips(mean, self.periods, self.overdispersion, stream)
-        routes = draw_routes(approaches, trips, stream)
+        every_period = np.broadcast_to(mean, (self.periods, mean.size))
+        routes = draw_routes(approaches, every_period, self.overdispersion, stream)
         flows = approaches.on_links(approaches.load(mean))
         return RouteTruth(true, flows, routes.counts(approaches), approaches, routes)
 
