@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from tabench import (
     Budget,
     Capabilities,
@@ -11,13 +12,14 @@ from tabench import (
     ShortestPaths,
     TrafficAssignmentModel,
     TrainingCard,
+    load_manifests,
     load_model,
     load_scenario,
     recertify,
     run_experiment,
 )
 from tabench_estimation import OdDraws
-from tabench_intervention import models
+from tabench_intervention import hooks, models
 
 CLOSURE = "intervention[change=closure,links=3,perturbation=0]"
 
@@ -65,6 +67,17 @@ def test_with_the_true_demand_the_baselines_have_no_skill_and_all(tmp_path):
     assert still["metrics"]["skill"] == pytest.approx(0, abs=1e-6)
     assert moved["metrics"]["skill"] == pytest.approx(1)
     assert [again["differences"] for again in recertify(tmp_path)] == [[], []]
+
+
+def test_the_figure_sets_predicted_moves_against_true_ones(tmp_path):
+    run("no-change", out=tmp_path)
+    given = load_scenario("braess"), load_manifests(tmp_path), {"no-change": "red"}
+
+    [figure] = hooks.tabench_report_figures("intervention", *given, lambda *_: Figure()).values()
+
+    true, predicted = np.asarray(figure.axes[0].collections[0].get_offsets()).T
+    assert true == pytest.approx([-1, 1, -2, 1, -1])
+    assert predicted == pytest.approx(np.zeros(5), abs=1e-3)
 
 
 def test_logit_travellers_are_predicted_by_the_logit_model_alone():

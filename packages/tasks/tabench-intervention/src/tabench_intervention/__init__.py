@@ -1,6 +1,5 @@
-"""Prediction under intervention: the problem that models receive."""
+"""Prediction under intervention. `__init__.pyi` lists the public names, which load when used."""
 
-from tabench_intervention.change import Change
-from tabench_intervention.problem import InterventionProblem
+import lazy_loader
 
-__all__ = ["Change", "InterventionProblem"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -23,6 +23,9 @@ from tabench import (
 from tabench_intervention.change import Change
 from tabench_intervention.choice import congestible
 
+# Not link_flows.csv: the report compares those across runs, and each run has its own truth.
+PREDICTED, TRUE = "predicted_flows.csv", "true_flows.csv"
+
 AFFECTED = 0.1  # The share of the largest move from which a link counts as affected.
 STILL = 1e-4  # Of the largest flow. Smaller moves may be the slack of the two solves.
 LARGEST = 1e6  # Times all trips. A larger flow is no prediction, and its square could overflow.
@@ -99,16 +102,19 @@ class PredictionScorer(Scorer):
     def write(self, output: Floats, folder: Path) -> None:
         """Write the prediction, and beside it the true flows."""
         network = self._true.network
-        write_link_flows(folder / "link_flows.csv", network, output, self._costs(output))
-        write_link_table(folder / "true_flows.csv", network, before=self._old, after=self._new)
+        write_link_flows(folder / PREDICTED, network, output, self._costs(output))
+        write_link_table(folder / TRUE, network, before=self._old, after=self._new)
 
     def read(self, path: Path) -> Floats:
         """Read a flow file or a run folder."""
-        return self.accept(read_link_flows(path, self._true))
+        return self.accept(read_link_flows(path / PREDICTED if path.is_dir() else path, self._true))
 
     def provenance(self) -> Mapping[str, object]:
         """Say what changed, and how much it moved."""
         change, network = self._change, self._true.network
+        # The report's profiles then show 1 - skill.
+        ends = {"best": 0.0, "start": self.score(self._old).metrics["flow_nrmse"]}
+        anchors = {"anchors": ends} if self._affected.any() else {}
         everywhere = change.zones.size == network.n_zones
         return {
             "change": {
@@ -123,8 +129,7 @@ class PredictionScorer(Scorer):
             "scored_links": int(self._scored.sum()),
             "affected_links": int(self._affected.sum()),
             "no_change_rmse": _rmse(self._old, self._new, self._scored),
-            "targets": [0.2, 0.1, 0.05],
-        }
+        } | anchors
 
     @cached_property
     def _certificate(self) -> Certificate:

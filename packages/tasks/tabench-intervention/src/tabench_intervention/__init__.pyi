@@ -1,0 +1,2 @@
+from .change import Change as Change
+from .problem import InterventionProblem as InterventionProblem
