@@ -72,11 +72,12 @@ class CompGraph(DifferentiableEquilibrium, TrafficAssignmentModel):
         cv = next(cv for cv in (self.cv, scenario.prior_cv, _USUAL_CV) if cv is not None)
         graph = Graph(scenario, inner.assign, cv, self.production_cv, self.error)
         now, counts = graph.forward(np.zeros(graph.size)), scenario.counts
-        damping = 0.0
+        # A step's passes take about a quarter of a budget, so that some steps fit within it.
+        passes, damping = int(min(self.passes, (budget.sp_calls or np.inf) / 8 + 1)), 0.0
         for k in trace.iterations():
             before = now
             if k > 1:
-                now, damping = self._descend(graph, now, damping, trace)
+                now, damping = self._descend(graph, now, damping, passes, trace)
             misfit = now.assigned.flows[counts.sensors] - counts.mean
             rmse = float(np.sqrt(np.mean(misfit**2))) if misfit.size else None
             trace.record(OdEstimate(now.trips, rmse))
@@ -85,7 +86,9 @@ class CompGraph(DifferentiableEquilibrium, TrafficAssignmentModel):
         losses = {name: float(np.square(part).sum() / 2) for name, part in now.misfits.items()}
         return trace.result(losses=losses)
 
-    def _descend(self, graph: Graph, at: Pass, damping: float, trace: Trace) -> tuple[Pass, float]:
+    def _descend(
+        self, graph: Graph, at: Pass, damping: float, passes: int, trace: Trace
+    ) -> tuple[Pass, float]:
         """Minimise the linearised loss, damped until the true loss falls (Levenberg-Marquardt)."""
         if self.exact:
             flows = self.flow_jacobian(at.assigned, trace)
@@ -93,7 +96,7 @@ class CompGraph(DifferentiableEquilibrium, TrafficAssignmentModel):
             flows = FlowJacobian(at.assigned, csr_array((at.assigned.flows.size,) * 2), trace=trace)
         jacobian = graph.jacobian(at, flows)
         for _ in range(_MOST_TRIALS):
-            step = lsqr(jacobian, -at.residuals, damping, 1e-3, 0, iter_lim=self.passes)[0]
+            step = lsqr(jacobian, -at.residuals, damping, 1e-3, 0, iter_lim=passes)[0]
             step /= max(1, np.abs(step).max() / _LONGEST_STEP)
             trial = graph.forward(at.parameters + step)
             if trial.loss < at.loss:
