@@ -138,6 +138,7 @@ from .specs import format_spec as format_spec
 from .static.certificate import Certificate as Certificate
 from .static.derived import certify_equilibrium as certify_equilibrium
 from .static.derived import mean_free_flow_cost as mean_free_flow_cost
+from .static.flow_columns import key_columns as key_columns
 from .static.flow_files import read_flow_export as read_flow_export
 from .static.flow_files import read_link_flows as read_link_flows
 from .static.flow_files import write_columns as write_columns

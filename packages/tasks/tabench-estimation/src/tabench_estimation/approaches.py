@@ -50,7 +50,7 @@ class Approaches:
         """Return the flows [entry] of trips [cell], and of `extra` [entry] flow that ends there."""
         flows = np.zeros(self.link.size) if extra is None else np.zeros(self.link.size) + extra
         arriving = np.bincount(self.target, np.asarray(trips, np.float64), self.first.size - 1)
-        _push_back(self.tail, self.head, self.share, arriving, flows)
+        _push_back(self.tail, self.head, self.share, arriving.astype(np.float64), flows)
         return flows
 
     def on_links(self, flows: Floats) -> Floats:
@@ -79,10 +79,10 @@ class Approaches:
         if row.shape != self.link.shape or row.max(initial=-1) >= n_rows:
             raise ValueError(f"row must have shape {self.link.shape}, and stay below {n_rows}")
         start, room = np.zeros(self.first.size, np.int64), 8 * self.link.size + n_rows
-        own = row.astype(np.int64), np.zeros(row.size) + np.asarray(weight)
+        weights = np.zeros(row.size) + np.asarray(weight, np.float64)
         while True:
             lists = start, np.empty(room, np.int64), np.empty(room), np.full(n_rows, -1)
-            if _merge(self.first, self.tail, self.share, *own, *lists):
+            if _merge(self.first, self.tail, self.share, row.astype(np.int64), weights, *lists):
                 break
             room *= 4
         parts = lists[2][: start[-1]], lists[1][: start[-1]], start

@@ -11,6 +11,7 @@ from tabench import (
     Network,
     Selection,
     Table,
+    key_columns,
     match_ids,
     read_table,
     shown,
@@ -28,7 +29,9 @@ _SLICED = ("slice", "o_zone_id", "d_zone_id", "volume")
 
 def read_counts(path: Path, network: Network, *, within_day: bool) -> Counts:
     """Read a long table with a row for each sensor in each period, and interval."""
-    table = read_table(path, lambda names: len(names) > 1 and bool(names & {*_COUNTS}), _PERIOD)
+    table = read_table(
+        path, lambda names: any(key_columns(names)) and bool(names & {*_COUNTS}), _PERIOD
+    )
     if table is None or not table.lines:
         remedy = "Name the columns link_id (or from_node and to_node), count, and perhaps period."
         raise InputError("this is not a table of counts.", file=path, remedy=remedy)

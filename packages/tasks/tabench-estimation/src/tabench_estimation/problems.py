@@ -131,5 +131,5 @@ def stack_lags(lags: tuple[sparse.csr_array, ...], intervals: int, slices: int) 
     """Return the matrix [interval and sensor, slice and cell]."""
     stacked = sparse.csr_array((intervals * lags[0].shape[0], slices * lags[0].shape[1]))
     for lag, shares in enumerate(lags[:intervals]):
-        stacked += sparse.kron(np.eye(intervals, slices, -lag), shares, format="csr")
+        stacked = stacked + sparse.csr_array(sparse.kron(np.eye(intervals, slices, -lag), shares))
     return stacked

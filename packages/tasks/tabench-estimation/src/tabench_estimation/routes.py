@@ -23,7 +23,9 @@ class RealisedRoutes:
     def counts(self, approaches: Approaches) -> Floats:
         """Return the vehicles [period, link]."""
         parts = np.ones(self.entry.size), approaches.link[self.entry], self.start
-        return self.trips @ sparse.csr_array(parts, (self.cell.size, approaches.n_links))
+        return np.asarray(
+            self.trips @ sparse.csr_array(parts, (self.cell.size, approaches.n_links))
+        )
 
 
 def draw_routes(

@@ -168,7 +168,7 @@ class DynamicEstimationTask(CountTask):
 
 def _examples(task: CountTask, trips: Floats, tolerance: float) -> Sequence[Example]:
     links = [(1, 3, 1, 0), (3, 2, 1, 0.001), (1, 4, 1, 0), (4, 2, 0.5, 0.002)]
-    roads = affine_scenario(links, {(1, 2): _EXAMPLE_TRIPS})  # type: ignore[arg-type]
+    roads = affine_scenario(links, {(1, 2): _EXAMPLE_TRIPS})
     info = ScenarioInfo("two busy routes")
     scenario = KnownScenario(network=roads.network, demand=roads.demand, info=info)
     factors = {"no trips": 0.0, "half again": 1.5, "negative": -1.0, "not a number": np.nan}
