@@ -14,7 +14,6 @@ from tabench import (
     CallableAdapter,
     InputError,
     certify,
-    installed,
     load_scenario,
     recertify,
     run_experiment,
@@ -39,8 +38,6 @@ def rows(path):
 
 @pytest.mark.parametrize("model", ["msa", "bfw", "gp", "algb", "oba", "tapas", "itapas"])
 def test_every_solver_pays_a_penalty(town, solved, model):
-    if model not in installed("models"):
-        pytest.skip(f"{model} is not installed")
     # 15 + x = 20 + (30 - x) / 2 gives x = 40 / 3.
     scenario = load_scenario(town(movement=MOVES + "2,a,b,300\n"))
     run, flows = solved(scenario, model, 1e-8, 3000)
