@@ -45,6 +45,11 @@ def test_spsa_finds_it_too(model):
     assert trips == pytest.approx([4], rel=0.03)
 
 
+def test_spsa_stops_when_nothing_fits_better():
+    _, trace = solve("spsa[patience=3]", problem([(1, 2, 1, 1)], {(1, 2): 3}, [0, 0], [[2, 4]]))
+    assert trace.work()["iterations"] == 4  # The prior, which is the best fit, and three steps.
+
+
 def test_yang_gives_the_check_value_for_frozen_shares():
     fit = load_model("yang1992").fit(problem(TWO_ROUTES, {(1, 2): 3}, [1], [[2.5]]))
     assert fit.update(csr_array([[0.625]]), fit.start) == pytest.approx([3.609756], abs=1e-6)

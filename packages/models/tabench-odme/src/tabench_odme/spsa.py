@@ -37,6 +37,9 @@ class Spsa(Assigning):
         "332-341.",
     )
     steps: int = Field(default=50, ge=1, description="The most steps, of three assignments each.")
+    patience: int = Field(
+        default=15, ge=1, description="Stop after this many steps with no better fit."
+    )
     first_step: float = Field(
         default=0.03, gt=0, le=1, description="The typical early change in a cell's logarithm."
     )
@@ -57,7 +60,7 @@ class Spsa(Assigning):
         search = _Search(scenario, InnerAssignment(scenario.scenario, trace, self.inner_gap), self)
         stream, sensors = rng.stream("perturbations"), scenario.counts.sensors
         stability = min(self.steps, budget.iterations or self.steps) / 10  # Spall's A.
-        point, weights, scale = np.zeros(scenario.prior.size), None, 0.0
+        point, weights, scale, improved = np.zeros(scenario.prior.size), None, 0.0, 0
         for iteration in trace.iterations():
             before, k = search.least, iteration - 2
             if iteration == 1:
@@ -73,8 +76,9 @@ class Spsa(Assigning):
                 point = search.bounded(point - gain * np.clip(slope / (scale or 1), -3, 3))
                 search.errors(point)
             if search.least < before:
+                improved = iteration
                 trace.record(OdEstimate(search.best, search.least))
-            if iteration > self.steps or not search.least:
+            if iteration > self.steps or iteration - improved >= self.patience or not search.least:
                 break
         return trace.result()
 
