@@ -88,8 +88,8 @@ def test_a_spreadsheets_table_reads_like_a_clean_one():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (COUNTS + "Wed,1,2\n", "has no count in period 'Wed'"),
-        (COUNTS + "Tue,1,2\n", "link 1"),
+        (COUNTS + "Wed,1,2\n", "has no count in period 'wed'"),
+        (COUNTS + "TUE,1,2\n", "column named period"),
         (COUNTS + "Tue,9,2\n", "no link"),
         (COUNTS + "Tue,2,-2\n", "the count is -2"),
         ("link_id,speed\n1,2\n", "not a table of counts"),

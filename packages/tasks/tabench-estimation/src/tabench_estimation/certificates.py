@@ -5,7 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from tabench import Demand, Floats, InputError, Ints, ModelError, content_hash, write_link_flows
+from tabench import (
+    Demand,
+    Floats,
+    InputError,
+    Ints,
+    ModelError,
+    content_hash,
+    write_columns,
+    write_link_flows,
+)
 from tabench_gmns import read_demand, write_demand
 
 from tabench_estimation.assignment import REFERENCE_GAP, Assigned, reference_equilibrium
@@ -66,7 +75,12 @@ class StaticScorer(EstimateScorer):
             destination=np.append(cells.destination, prior.origin[within]),
             trips=np.append(estimate.trips, prior.trips[within]),
         )
-        write_demand(folder / ESTIMATE, table)
+        if table.trips.size:
+            write_demand(folder / ESTIMATE, table)
+        else:  # A table with no rows would not read back.
+            zone = prior.zone_ids[:1]
+            row = {"o_zone_id": zone, "d_zone_id": zone, "volume": np.zeros(1)}
+            write_columns(folder / ESTIMATE, row)
         if self._omx:
             write_demand((folder / ESTIMATE).with_suffix(".omx"), table)
         write_demand(folder / "prior.csv", prior)

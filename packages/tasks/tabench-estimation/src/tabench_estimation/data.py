@@ -1,6 +1,7 @@
 """Where a task's data come from: levels that observe a truth, or a user's own files."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -101,15 +102,12 @@ class CountTask(TruthFactors, Task):
         if not isinstance(values, dict):
             return values
         files = {k: str(values[k]) for k in ("counts", "prior") if values.get(k) is not None}
-        if files and not files.get("counts"):
-            raise InputError("your own prior needs your own counts.", remedy="Add counts=FILE.")
-        if not files:
-            return values
+        if not files or not all(map(os.path.isfile, files.values())):
+            return values | files  # `check` names a missing file.
         digests = b"".join(hashlib.sha256(read_bytes(Path(f))).digest() for f in files.values())
         content = f"sha256-{hashlib.sha256(digests).hexdigest()[:16]}"
         if values.get("content") not in (None, content):
-            cause = f"the content of {' or '.join(files.values())} has changed."
-            raise InputError(cause, remedy="Run again, without the factor 'content'.")
+            raise ValueError(f"the content of {' or '.join(files.values())} has changed")
         return values | files | {"content": content}
 
     def provides(self, levels: Sequence[DataLevel]) -> tuple[str, ...]:
@@ -128,6 +126,8 @@ class CountTask(TruthFactors, Task):
         """Refuse faulty files, trips with no route, and a truth too large to store."""
         if self.counts:
             scenario = with_demand(scenario, self.own_data(scenario).prior)
+        elif self.prior:
+            raise InputError("your own prior needs your own counts.", remedy="Add counts=FILE.")
         elif self.heldout == 0:
             raise InputError("heldout=0 leaves nothing to rank on; it is for your own counts.")
         with located(Path(self.prior)) if self.prior else nullcontext():

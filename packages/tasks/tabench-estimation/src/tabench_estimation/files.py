@@ -48,7 +48,8 @@ def read_counts(path: Path, network: Network, *, within_day: bool) -> Counts:
     if not (valid := (intervals >= 1) & (intervals <= MAX_INTERVALS)).all():
         raise table.error(int(valid.argmin()), f"intervals are numbered 1 to {MAX_INTERVALS}.")
 
-    periods, rows = table.columns.get("period", [""] * size), defaultdict(list)
+    periods = [name.casefold() for name in table.columns.get("period", [""] * size)]
+    rows = defaultdict(list)
     for row, key in enumerate(zip(periods, intervals.tolist(), strict=True)):
         rows[key].append(row)
     # The numbers were read from the whole table, which shows best what a comma in them means.
@@ -58,7 +59,12 @@ def read_counts(path: Path, network: Network, *, within_day: bool) -> Counts:
     for key, chosen in rows.items():
         cells = {name: [values[row] for row in chosen] for name, values in columns.items()}
         part = Table(path, cells, [table.lines[row] for row in chosen])
-        export = table_flows(part, network, Selection(column="count"))
+        try:
+            export = table_flows(part, network, Selection(column="count"))
+        except InputError as error:
+            if "--where" in (error.remedy or ""):  # That option belongs to `certify`.
+                error.remedy = "Tell a link's counts apart in a column named period."
+            raise
         found[key] = np.flatnonzero(export.given), export.flows[export.given]
 
     sensors, values = np.unique(np.concatenate([links for links, _ in found.values()])), []

@@ -191,6 +191,7 @@ class EstimateScorer(Scorer):
             "anchors": {name: _misfit(flows, held) for name, flows in ends.items()},
             "standard_error": float(np.std(start - best) / max(best.size - 1, 1) ** 0.5),
             "fit": "od_nrmse",
+            "targets": [0.9, 0.5, 0.2],  # Sensors on a third of the links seldom halve the error.
         }
 
     @cached_property
