@@ -1,4 +1,3 @@
-import copy
 import gc
 import pickle
 from dataclasses import replace
@@ -165,10 +164,10 @@ def test_nothing_that_an_estimator_is_handed_leads_to_the_truth(name, more):
         capabilities = Capabilities(paradigm="estimation")
 
         def solve(self, scenario, budget, rng, trace):
-            # What the harness keeps on the trace for itself is private, and is left alone.
-            public = {key: copy.copy(x) for key, x in vars(trace).items() if key[0] != "_"}
-            handed.extend([scenario, budget, rng, rng.child("the truth"), public])
             trace.record(scenario.prior)
+            assert not hasattr(trace, "checkpoints")
+            offered = [getattr(trace, name) for name in dir(trace)]
+            handed.extend([scenario, budget, rng, rng.child("the truth"), trace, offered])
             return trace.result()
 
     seed, task, public = 987_654_321_987, load_task(name), load_scenario("city")

@@ -49,6 +49,7 @@ class Incremental(TrafficAssignmentModel):
         self, scenario: Scenario, budget: Budget, rng: RngBundle, trace: Trace
     ) -> ResultBundle:
         """Record only the last state, since no earlier one serves the whole demand."""
+        next(trace.iterations())  # All the fractions are one iteration.
         trace.record(LinkFlows(_load_in_steps(scenario, trace, self.steps)))
         return trace.result()
 

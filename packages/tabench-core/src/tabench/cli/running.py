@@ -126,6 +126,8 @@ def _cells(suite: str | None, given: dict[str, Any], dry_run: bool) -> list[Cell
     named = given.pop("models", None)
     chosen = given.pop("scenarios", None)
     scenarios = chosen or usable("scenarios", lambda name: load_source(name).light)
+    if not (named or chosen):
+        given.setdefault("macroreps", 2)  # A tour of everything should be short.
     cells = plan(scenarios, named or usable_models(), **given)
     if not chosen:  # Nobody asked for a road model on a transit network.
         cells = [c for c in cells if isinstance(c.scenario, c.task.scenario_type)] or cells

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tabench.compiled.threads import use_threads
+from tabench.contracts.channel import channel_to
 from tabench.contracts.model import Engine
 from tabench.contracts.states import States
 from tabench.contracts.task import Instance
@@ -59,7 +60,7 @@ def run_cell(
         try:
             if on_start:
                 on_start(trace)
-            result = cell.model.solve(problem, cell.budget.model_copy(), rng, trace)
+            result = cell.model.solve(problem, cell.budget.model_copy(), rng, channel_to(trace))
             outcome.details = result.details if isinstance(result, ResultBundle) else {}
         except RunEnded:
             pass
