@@ -215,6 +215,8 @@ def test_results_are_the_same_bits_on_any_number_of_threads(distances, monkeypat
             paths = ShortestPaths(grid)
             loads = paths.least_cost(costs), paths.all_or_nothing(costs)
             assert counts[-1] == threads
+            for _ in range(10):  # Which thread takes which task differs from call to call.
+                assert_array_equal(paths.all_or_nothing(costs), loads[1])
             results.append([*loads, paths.skims(costs), paths.trees(costs).via])
     for other in results[1:]:
         for expected, found in zip(results[0], other, strict=True):

@@ -44,7 +44,8 @@ def list_tasks(h: Hierarchy, batches: int, *, load: bool) -> Ints:
     """Return the tasks that customise, search from this many batches, and perhaps load them."""
     top = h.part_vertex.size - 2
     districts = (1 + np.argsort(-np.diff(h.part_triangle[1:-1]), kind="stable")).tolist()
-    stages = [(_SHORTCUTS, [*districts, 0]), (_TOP, [top]), (_DISTANCES, districts)]
+    # Each thread must meet shortcuts in rising order, so that ties go to the lowest way on any.
+    stages = [(_SHORTCUTS, [*range(1, top), 0]), (_TOP, [top]), (_DISTANCES, districts)]
     stages.append((_BATCH, list(range(batches))))
     if load:
         stages += [(_UNPACK, [top]), (_UNPACK, [*districts, 0])]
