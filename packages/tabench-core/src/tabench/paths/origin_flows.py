@@ -22,6 +22,7 @@ class OriginFlows:
     start: Ints  # [zone + 1]
     link: Ints  # [entry] In any order; a link may repeat, and its entries then add up.
     flow: Floats  # [entry]
+    handed_over: bool = False  # Nobody will change the arrays, so the harness need not copy them.
 
     @classmethod
     def from_matrix(cls, flows: ArrayLike) -> Self:
@@ -43,7 +44,7 @@ class OriginFlows:
             if rows.shape != (links.size, LANES):
                 raise ValueError(f"rows has shape {rows.shape}, expected {(links.size, LANES)}")
             _spread(links.astype(np.int32), rows, start[:-1][zones], link, flow)
-        return cls(start[:-1], link[: start[-2]], flow[: start[-2]])
+        return cls(start[:-1], link[: start[-2]], flow[: start[-2]], handed_over=True)
 
     def of(self, origin: int, n_links: int) -> Floats:
         """Return the flows [link] of one origin zone."""

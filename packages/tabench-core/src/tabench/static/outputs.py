@@ -81,7 +81,8 @@ def accept_witness(network: Network, witness: object) -> OriginFlows:
             f"its witness is a {type(witness).__name__}, not OriginFlows or PathFlows."
         )
     start, link = np.asarray(witness.start), np.asarray(witness.link)
-    flow = _numbers(witness.flow, "witness flows")
+    copy = not (isinstance(witness, OriginFlows) and witness.handed_over)
+    flow = _numbers(witness.flow, "witness flows", copy=copy)
     by_origin = isinstance(witness, OriginFlows)
     rows, entries = (network.n_zones, link.size) if by_origin else (flow.size, flow.size)
     if (start.shape, link.ndim, flow.shape) != ((rows + 1,), 1, (entries,)):
@@ -96,7 +97,7 @@ def accept_witness(network: Network, witness: object) -> OriginFlows:
         raise ModelError(f"its witness's `start` must rise from 0 to {link.size}.")
     if link.size and not 0 <= link.min() <= link.max() < network.n_links:
         raise ModelError(f"its witness names links outside 0 to {network.n_links - 1}.")
-    link = link.astype(np.int32)
+    link = link.astype(np.int32, order="C", copy=copy)
     return OriginFlows(start, link, flow) if by_origin else _by_origin(network, start, link, flow)
 
 
@@ -122,11 +123,11 @@ def _by_origin(network: Network, start: Ints, link: Ints, flow: Floats) -> Origi
     return OriginFlows(sums.indptr.astype(np.int64), sums.indices.astype(np.int32), sums.data)
 
 
-def _numbers(values: object, name: str) -> Floats:
+def _numbers(values: object, name: str, *, copy: bool = True) -> Floats:
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ModelError(f"its {name} are not an array of numbers: {error}") from error
     if array.dtype.kind not in "fiu":
         raise ModelError(f"its {name} are not an array of numbers, but {type(values).__name__}.")
-    return np.array(array, np.float64, order="C")
+    return np.array(array, np.float64, order="C", copy=copy or None)
