@@ -27,6 +27,7 @@ def read_origin_flows(path: Path) -> OriginFlows:
     try:
         table = pq.ParquetFile(path).read()
         link, flow = (table[name].combine_chunks() for name in ("link", "flow"))
-        return OriginFlows(*map(np.asarray, (link.offsets, link.values, flow.values)))
+        start, links, flows = map(np.asarray, (link.offsets, link.values, flow.values))
+        return OriginFlows(start, links, flows)
     except (pa.ArrowException, OSError, KeyError, AttributeError) as error:
         raise InputError(f"these are not per-origin flows: {error}", file=path) from error
