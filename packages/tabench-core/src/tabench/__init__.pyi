@@ -150,6 +150,7 @@ from .static.outputs import LinkFlows as LinkFlows
 from .static.outputs import PathFlows as PathFlows
 from .static.outputs import Solution as Solution
 from .static.outputs import accept_flows as accept_flows
+from .static.rounds import record_rounds as record_rounds
 from .static.scorer import FlowScorer as FlowScorer
 from .static.scorer import read_solution as read_solution
 from .static.tasks import StaticTask as StaticTask

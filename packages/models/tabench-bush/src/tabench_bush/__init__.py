@@ -6,7 +6,6 @@ from pydantic import Field
 from tabench import (
     Budget,
     Capabilities,
-    LinkFlows,
     ResultBundle,
     RngBundle,
     Scenario,
@@ -14,6 +13,7 @@ from tabench import (
     Trace,
     TrafficAssignmentModel,
     WhiteBoxMixin,
+    record_rounds,
 )
 
 from tabench_bush.assignment import Assignment, Pass
@@ -48,16 +48,13 @@ class _BushModel(WhiteBoxMixin, TrafficAssignmentModel):
         """Record the first load, and then the flows after each round of growth and shifts."""
         paths = ShortestPaths(scenario, trace)
         assignment = Assignment(scenario, paths, trace.warm_start)
-        state, aec = assignment.state, 0.0
-        for k in trace.iterations():
-            if k > 1:
-                assignment.improve(type(self).one_pass, self.passes, self.tolerance * aec)
-            total = float((state.flow * state.cost).sum())
-            excess = total - paths.least_cost(state.cost)
-            gap = excess / total if total else 0.0
-            aec = excess / scenario.demand.interzonal_total if excess > 0 else 0.0
-            trace.record(LinkFlows(state.flow), gap=gap, witness=assignment.origin_flows)
-        return trace.result()
+
+        def improve(aec: float) -> None:
+            assignment.improve(type(self).one_pass, self.passes, self.tolerance * aec)
+
+        return record_rounds(
+            scenario, trace, paths, assignment.state, improve, assignment.origin_flows
+        )
 
 
 class AlgorithmB(_BushModel):

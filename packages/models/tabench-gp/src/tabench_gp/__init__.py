@@ -4,7 +4,6 @@ from pydantic import Field
 from tabench import (
     Budget,
     Capabilities,
-    LinkFlows,
     ResultBundle,
     RngBundle,
     Scenario,
@@ -12,6 +11,7 @@ from tabench import (
     Trace,
     TrafficAssignmentModel,
     WhiteBoxMixin,
+    record_rounds,
 )
 
 from tabench_gp.assignment import Assignment
@@ -50,13 +50,10 @@ class GradientProjection(WhiteBoxMixin, TrafficAssignmentModel):
         """Record the first load, and then the flows after each round of new routes and shifts."""
         paths = ShortestPaths(scenario, trace)
         assignment = Assignment(scenario, paths, trace.warm_start)
-        state, aec = assignment.state, 0.0
-        for k in trace.iterations():
-            if k > 1:
-                assignment.improve(self.passes, self.tolerance * aec)
-            total = float((state.flow * state.cost).sum())
-            excess = total - paths.least_cost(state.cost)
-            gap = excess / total if total else 0.0
-            aec = excess / scenario.demand.interzonal_total if excess > 0 else 0.0
-            trace.record(LinkFlows(state.flow), gap=gap, witness=assignment.origin_flows)
-        return trace.result()
+
+        def improve(aec: float) -> None:
+            assignment.improve(self.passes, self.tolerance * aec)
+
+        return record_rounds(
+            scenario, trace, paths, assignment.state, improve, assignment.origin_flows
+        )

@@ -1,4 +1,4 @@
-"""For other distributions: the steps of `itapas`, under costs that their caller keeps changing."""
+"""The steps of `itapas`, also for other distributions, whose callers keep changing the costs."""
 
 import numpy as np
 from tabench import Floats, OriginFlows, Scenario, Trace, reprice
@@ -10,6 +10,8 @@ from tabench_tapas.pairs import drop_idle
 from tabench_tapas.tidy import tidy
 
 __all__ = ["InnerSolver"]
+
+_FINER = 1e-2  # Stored pairs are equalised to this share of the threshold for finding new ones.
 
 
 class InnerSolver(Assignment):
@@ -38,12 +40,16 @@ class InnerSolver(Assignment):
         self.state = self.state._replace(table=table)
         reprice(*self.state)
 
+    def renew_pairs(self) -> None:
+        """Drop the idle pairs, and search for new ones."""
+        drop_idle(self.pairs, 0)
+        self.search(self.threshold, keep_all=False)
+
     def improve(self, *, search: bool) -> None:
         """Shift flow on the stored pairs. A `search` for new ones first costs one sweep."""
         if search:
-            drop_idle(self.pairs, 0)
-            self.search(self.threshold, keep_all=False)
-        balance(self.state, self.origins, self.pairs, 1e-2 * self.threshold)
+            self.renew_pairs()
+        balance(self.state, self.origins, self.pairs, _FINER * self.threshold)
         self._trust = newton_step(self.state, self.origins, self.pairs, self._trust, self.patience)
 
     def tidy(self) -> None:

@@ -16,7 +16,7 @@ from tabench import (
 
 from tabench_tapas.assignment import Assignment
 from tabench_tapas.balance import balance
-from tabench_tapas.newton import newton_step
+from tabench_tapas.inner import InnerSolver
 from tabench_tapas.pairs import drop_idle
 from tabench_tapas.proportion import proportion
 
@@ -31,7 +31,6 @@ _BAR_GERA = (
     "Bar-Gera, H. (2010). Traffic assignment by paired alternative segments. "
     "Transportation Research Part B 44(8-9), 1022-1046."
 )
-_FINER = 1e-2  # Stored pairs are equalised to this share of the threshold for finding new ones.
 _ROUGH = 1e-3  # Above this gap most pairs do not last, so few passes are spent on them.
 _SEARCH_EVERY = 20  # Proportionality passes.
 
@@ -53,18 +52,14 @@ class ITapas(WhiteBoxMixin, TrafficAssignmentModel):
         self, scenario: Scenario, budget: Budget, rng: RngBundle, trace: Trace
     ) -> ResultBundle:
         """Record the initial load, then the result of each round of search and shifts."""
-        flows, trust = Assignment(scenario, trace, evenly=False), 1.0
+        flows = InnerSolver(scenario, trace)
         for k in trace.iterations():
             if k == 1:
                 flows.start()
             else:
-                drop_idle(flows.pairs, 0)
-                flows.search(flows.threshold, keep_all=False)
+                flows.renew_pairs()
                 for _ in range(self.newton_steps):
-                    balance(flows.state, flows.origins, flows.pairs, _FINER * flows.threshold)
-                    trust = newton_step(
-                        flows.state, flows.origins, flows.pairs, trust, flows.patience
-                    )
+                    flows.improve(search=False)
             flows.measure()
             flows.record()
             if flows.is_exact():
