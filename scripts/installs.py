@@ -58,8 +58,7 @@ def check(route: str, folder: Path) -> None:
     public = whole and os.getenv("TABENCH_MIRROR")
     scenarios = "siouxfalls,chicagosketch,philadelphia" if public else "braess,tworoute"
     models = "aon,msa,fw,cfw,bfw" if whole else "fw,cfw,bfw"
-    # A full run of 200 iterations would only repeat what the tests show.
-    job = ["--scenario", scenarios, "--model", models, "--iterations", "20", "--out", "results"]
+    job = ["--scenario", scenarios, "--model", models, "--iterations", "200", "--out", "results"]
     tabench = venv / "bin" / "tabench"
     runs = json.loads(_run(tabench, "run", *job, "--json", cwd=folder)[0])
     if not all(run["status"] == "ok" and run["metrics"]["feasible"] for run in runs):
